@@ -101,7 +101,7 @@ class Follower:
     def _find(self, now: float) -> bool:
         if 0 <= now - self._searched < SEARCH_INTERVAL and not self._gaps.is_searching and not self._search.is_stale():
             return False
-        found = self._search.files(self._desk.ledger, self._gaps.adrift(self._search.patterns))
+        found = self._search.files(self._desk.ledger, self._gaps.adrift())
         self._searched = now
         for file in self._files.values():
             file.listed = False

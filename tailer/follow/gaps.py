@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from ...sketches.counters import Tally
 from ..files.names import shown, skipped_rotations
@@ -30,11 +30,10 @@ class Gaps:
     def is_searching(self) -> bool:
         return self._newly_nameless or any(searches < _SEARCHES for searches in self._missed.values())
 
-    def adrift(self, patterns: Iterable[str]) -> set[str]:
-        """The patterns that have lost a log, or have had none."""
+    def adrift(self) -> set[str]:
+        """The patterns that have lost a log."""
         stored = self._followed.stored
-        lost = {stored[key].pattern for key in (*self._missed, *self._nameless) if key in stored}
-        return lost | (set(patterns) - {followed.pattern for followed in stored.values()})
+        return {stored[key].pattern for key in (*self._missed, *self._nameless) if key in stored}
 
     def saw(self, key: str, length: int) -> None:
         self._lengths[key] = length

@@ -30,6 +30,8 @@ class Beginning(msgspec.Struct, frozen=True):
     marks: frozenset[int]
     older_than: float
     """There were too many to mark, so those last written before this time have no mark."""
+    numbered: bool | None = None
+    """Whether its logs rotate to names like app-2.log, which are otherwise another server's. None until one has."""
 
 
 Record = TypeVar("Record")

@@ -118,6 +118,44 @@ def test_the_log_of_a_second_instance_is_no_rotation(site):
     assert site.poll(turns=4) == sum_of(range(101))
 
 
+def test_a_second_instance_stays_out_while_the_rotated_log_is_empty(site):
+    started(site)
+    append(site / "access-2.log", lines(range(1000, 1100)))
+    rotate(site)
+    site.log.touch()
+    site.poll(turns=4)
+    (site / "access.log.1").unlink()
+    site.poll(700, turns=4)
+    assert site.start().poll(turns=4) == sum_of(range(100))
+
+
+def test_a_first_numbered_rotation_of_an_empty_log_survives_a_crash_between_the_files(site, monkeypatch):
+    site.log.touch()
+    site.start().poll()
+    site.stop()
+    append(site / "access-1.log", lines(range(50)))
+    append(site.log, lines(range(50, 100)))
+    os.utime(site.log, (1e9, 1e9))
+    monkeypatch.setattr(follower, "_TURN_EVENTS", 1)
+    site.start().follower.poll(site.now)
+    assert site.stored() == sum_of(range(50, 100))
+    assert site.start().poll(turns=4) == sum_of(range(100))
+
+
+@pytest.mark.parametrize("rotated", ["access-1.log", "access-1.log.gz"])
+def test_an_empty_log_rotates_to_a_number_beside_a_busy_one(site, rotated):
+    for folder in "ab":
+        (site / folder).mkdir()
+    append(site / "a/access.log", lines(range(50)))
+    (site / "b/access.log").touch()
+    site.start("*/access.log").poll()
+    site.stop()
+    text = lines(range(50, 100))
+    (site / "b" / rotated).write_bytes(PACKERS["gz"](text) if rotated.endswith("gz") else text)
+    append(site / "b/access.log", line(100))
+    assert site.start("*/access.log").poll(turns=4) == sum_of(range(101))
+
+
 def test_a_short_copy_shows_that_numbered_names_are_rotations(site):
     started(site, 3)
     (site / "access-2.log").write_bytes(lines(range(2)))

@@ -1,0 +1,164 @@
+"""Finding what rotation has made of the files that a pattern names."""
+
+# Paths are strings here: a search goes through thousands, and a `Path` costs more than the system call.
+# ruff: noqa: PTH112, PTH116, PTH118, PTH120
+
+import os
+import re
+import stat
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from xxhash import xxh3_64_intdigest
+
+from ..files.compression import Unreadable
+from ..files.content import open_contents
+from ..files.finding import expand
+from ..files.names import COMPRESSED, holds_rotations, rotations, shown
+from ..ledger.fingerprint import HEAD
+from ..ledger.ledger import Ledger
+from .records import Beginning, DaemonRecords
+
+_MAX_MARKS = 1000
+
+
+class Verdict(NamedTuple):
+    followed: bool
+    head_mark: int | None
+
+
+class Siblings:
+    """One search for rotated files. They are ours unless they were there before we first looked."""
+
+    def __init__(self, ledger: Ledger, records: DaemonRecords, earlier: dict[int, Verdict]) -> None:
+        self._ledger, self._beginnings, self._earlier = ledger, records.beginnings, earlier
+        self._listing = cache(_Listing)
+        self._expand = cache(expand)
+        self._last_seen: dict[str, list[tuple[str, int]]] = {}
+        for followed in records.followed.stored.values():
+            self._last_seen.setdefault(followed.pattern, []).append((followed.path, followed.inode))
+        self.verdicts: dict[int, Verdict] = {}
+        self.folders: set[str] = set()
+
+    def of(
+        self, pattern: Path, named: Mapping[str, str], taken: Collection[str], adrift: bool
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """`named` has the real path of each file that the pattern names, and `taken` the paths that are spoken for."""
+        if os.path.isdir(pattern):
+            return
+        names = {path: stem for path, stem in self._by_name(pattern, named) if path not in taken}
+        moved = {path for path in self._by_inode(pattern) if path not in taken and path not in names}
+        files = dict(_regular_files([*names, *moved]))
+        beginning = self._beginning(shown(pattern), files)
+        recent = {
+            path: self._verdict(path, status)
+            for path, status in files.items()
+            if status.st_mtime >= beginning.older_than
+        }
+        numbered = beginning.numbered
+        if followed := [names[path] for path, verdict in recent.items() if verdict.followed and path in names]:
+            numbered = numbered or any(followed)
+        cascade = (adrift or self._may_have_rotated_unseen(pattern, named)) if numbered is None else numbered
+        strange = () if cascade else _other_instances(names)
+        for path, verdict in recent.items():
+            history = verdict.head_mark in beginning.marks or _mark(files[path]) in beginning.marks
+            if verdict.followed or not (history or path in moved or path.startswith(strange)):
+                if not verdict.followed:  # It is about to be.
+                    self.verdicts.pop(_version(files[path]), None)
+                numbered = True if names.get(path) else numbered
+                yield path, files[path]
+        if numbered != beginning.numbered:
+            self._remember(shown(pattern), replace(beginning, numbered=numbered))
+
+    def _may_have_rotated_unseen(self, pattern: Path, named: Mapping[str, str]) -> bool:
+        """A log of which nothing has been read has no content to be recognised by after a rotation."""
+        known = {path for path, _ in self._last_seen.get(shown(pattern), ())}
+        return not named or any(shown(real_path) not in known for real_path in named.values())
+
+    def _by_name(self, pattern: Path, named: Mapping[str, str]) -> Iterator[tuple[str, str | None]]:
+        """Each with its path up to the number, if it is named like app-2.log."""
+        places = {(str(folder), pattern.name) for folder in self._expand(pattern.parent)}
+        places |= {os.path.split(real_path) for path, real_path in named.items() if real_path != path}
+        for folder, name in places:
+            stem = re.split(r"[*?\[]", name.rpartition(".")[0] or name)[0]
+            for place in (folder, *self._listing(folder).rotation_folders):
+                self.folders.add(place)
+                for other in self._listing(place).starting(stem):
+                    if match := rotations(name).match(other):
+                        numbered = match["number"] and os.path.join(place, other[: match.end("number")])
+                        yield os.path.join(place, other), numbered
+
+    def _by_inode(self, pattern: Path) -> Iterator[str]:
+        """A followed log under any name at all, in the folder where it was."""
+        for path, inode in self._last_seen.get(shown(pattern), ()):
+            folder = os.path.dirname(path)
+            if name := self._listing(folder).by_inode.get(inode):
+                yield os.path.join(folder, name)
+
+    def _beginning(self, pattern: str, files: dict[str, os.stat_result]) -> Beginning:
+        if pattern not in self._beginnings.wanted:
+            newest = sorted(files, key=lambda path: -files[path].st_mtime)[:_MAX_MARKS]
+            # The head still tells a file after compression; its size and time tell one that cannot be read yet.
+            marks = {self._verdict(path, files[path]).head_mark or _mark(files[path]) for path in newest}
+            older_than = files[newest[-1]].st_mtime if len(files) > _MAX_MARKS else 0
+            self._remember(pattern, Beginning(frozenset(marks), older_than))
+        return self._beginnings.wanted[pattern]
+
+    def _remember(self, pattern: str, beginning: Beginning) -> None:
+        self._beginnings.wanted = {**self._beginnings.wanted, pattern: beginning}
+
+    def _verdict(self, path: str, status: os.stat_result) -> Verdict:
+        key = _version(status)
+        self.verdicts[key] = self.verdicts.get(key) or self._earlier.get(key) or self._examine(path)
+        return self.verdicts[key]
+
+    def _examine(self, path: str) -> Verdict:
+        with suppress(OSError, Unreadable), open_contents(Path(path)) as contents:
+            for content in contents:
+                head = content.peek(0, HEAD)
+                return Verdict(self._ledger.was_followed(head), xxh3_64_intdigest(head))
+        return Verdict(False, None)
+
+
+class _Listing:
+    def __init__(self, folder: str) -> None:
+        entries: list[os.DirEntry[str]] = []
+        with suppress(OSError):
+            entries = list(os.scandir(folder))
+        self._names = sorted(entry.name for entry in entries)
+        self.by_inode = {entry.inode(): entry.name for entry in entries}
+        self.rotation_folders = [
+            entry.path for entry in entries if holds_rotations(entry.name) and os.path.isdir(entry)
+        ]
+
+    def starting(self, prefix: str) -> Iterator[str]:
+        names = (self._names[index] for index in range(bisect_left(self._names, prefix), len(self._names)))
+        return takewhile(lambda name: name.startswith(prefix), names)
+
+
+def _other_instances(names: dict[str, str | None]) -> tuple[str, ...]:
+    """How the files of other servers start, if each plain file named like app-2.log is such a server's live log."""
+    stems = [stem for path, stem in names.items() if stem and not path.endswith(COMPRESSED)]
+    return tuple(stem + mark for stem in stems for mark in "._-")
+
+
+def _regular_files(paths: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)
+            if stat.S_ISREG(status.st_mode) and status.st_size:
+                yield path, status
+
+
+def _version(status: os.stat_result) -> int:
+    return hash((status.st_ino, status.st_ctime_ns, _mark(status)))
+
+
+def _mark(status: os.stat_result) -> int:
+    return xxh3_64_intdigest(f"{status.st_size} {status.st_mtime_ns}".encode())
