@@ -20,6 +20,8 @@ def object_code(module: str, function: str) -> bytes:
         if not symbol.is_declaration:
             symbol.linkage = "external" if symbol.name == ENTRY else "internal"
 
+    # Processors guess a chain of comparisons better than a jump through a table, the more so in a virtual machine.
+    llvm.set_option("logsketch", "--min-jump-table-entries=1000")
     machine = host_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     # Loops here run a few times each, so unrolling and vectorising them only adds to their set-up.

@@ -103,11 +103,10 @@ class Program:
         index = len(self.expectations)
         if index == MAX_OPS:
             raise FormatError(_TOO_LARGE)
-        head = int.from_bytes(rest.literal[:8].ljust(8, b"\0"), "little", signed=True)
+        literal = rest.literal
         fields = dict.fromkeys(("not_last", "first_byte", "otherwise"), NONE) | fields
-        op = Op(
-            step=step, next=rest.op, head=head, literal=self.literal(rest.literal), length=len(rest.literal), **fields
-        )
+        op = Op(step=step, next=rest.op, literal=self.literal(literal), length=len(literal), **fields)
+        op.head, op.head_mask = int.from_bytes(literal[:8], "little"), (1 << 8 * len(literal[:8])) - 1
         op.tail, op.tail_limit = self._tail
         self._scan.ops[index] = op
         wanted = [self._label, repr(rest.literal.decode(errors="replace")) if rest.literal else ""]

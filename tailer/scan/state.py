@@ -23,13 +23,13 @@ ROWS = 40_008
 """Rows in one run of the scanner. Not a power of two, or all columns would share their cache lines."""
 COLUMNS = 64
 
-LOOKUPS = 64
-"""Long values are interned this many at a time, so that their cache misses overlap."""
+BATCH = 64
+"""Matches whose fields are emitted together."""
 SHORT_VALUES = 256
 TABLE_VALUES = 1 << 15
 TABLE_BYTES = 4 << 20
-# A full table stops the scan before the next event, so it needs room for all that the present one can add.
-_SPARE_VALUES = MAX_OUTPUTS * (MAX_TAILS + 2) + LOOKUPS
+# A full table stops the scan before the next event, so it needs room for the batch that filled it and the next.
+_SPARE_VALUES = MAX_OUTPUTS * (BATCH + MAX_TAILS + 3)
 TABLE_CODES = TABLE_VALUES + _SPARE_VALUES
 TABLE_BUCKETS = 4 * TABLE_VALUES
 
@@ -179,7 +179,8 @@ class Op(Record):
     literal: int
     length: int
     head: int
-    """The literal's first eight bytes."""
+    head_mask: int
+    """The literal's first eight bytes, and which bits of a word they fill."""
     opens: int
     closes: int
     """The slots that start and end with this field; for a piece of a date, `closes` is its `Part`."""
@@ -265,15 +266,29 @@ class ShortValue(Record):
 
 
 @record
-class Lookup(Record):
-    """A value that is waiting for its code."""
+class Field(Record):
+    """One output's value in one match of a batch."""
 
-    output: int
+    match: int
     row: int
-    in_routes: int
     start: int
     end: int
+    in_routes: int
     hashed: int
+
+
+@record
+class Batch(Record):
+    """Matches that are waiting for the emit stage."""
+
+    count: int
+    rows: Annotated[list[int], c_int64 * BATCH]
+    captured: Annotated[list[int], c_int64 * BATCH]
+    spans: Annotated[list[int], c_int64 * (MAX_SLOTS * BATCH)]
+    """For each slot and match, its start << 32 | its end."""
+    fields: Annotated[list[Field], Field * BATCH]
+    routes: Annotated[list[int], c_uint8 * ((BATCH + 4) * MAX_VALUE)]
+    """The routes of `fields`, one after another. Before it is cut, a route may be four times its path."""
 
 
 @record
@@ -344,6 +359,8 @@ class Scan(Record):
     entry: int
     time_slots: int
     """A bit set of the JSON fields that may hold the time."""
+    output_slots: int
+    """A bit set of the slots that outputs read."""
     cells: int
     column_count: int
     output_count: int
@@ -374,8 +391,6 @@ class Scan(Record):
     event_size: int
     tail: int
     tails_left: int
-    lookup_count: int
-    routes_end: int
     trace: Trace
 
     parts: Annotated[list[int], c_int64 * len(Part)]
@@ -383,9 +398,7 @@ class Scan(Record):
     ends: Annotated[list[int], c_int64 * MAX_SLOTS]
     depths: Annotated[list[int], c_int64 * MAX_SLOTS]
     scratch: Annotated[list[int], c_uint8 * MAX_VALUE]
-    lookups: Annotated[list[Lookup], Lookup * LOOKUPS]
-    routes: Annotated[list[int], c_uint8 * ((LOOKUPS + 4) * MAX_VALUE)]
-    """The routes of `lookups`, one after another. Before it is cut, a route may be four times its path."""
+    batch: Batch
     outputs: Annotated[list[Output], Output * MAX_OUTPUTS]
     ops: Annotated[list[Op], Op * MAX_OPS]
     retries: Annotated[list[Retry], Retry * (2 * MAX_OPS)]

@@ -1,15 +1,14 @@
 """Client addresses as two words. IPv4 is its IPv4-mapped form, so that every spelling of an address is one."""
 
-from ..state import CLOSE_BRACKET, COLON, COMMA, DOT, NONE, OPEN_BRACKET, PERCENT, SPACE, ZERO, Scan
+from ..state import CLOSE_BRACKET, COLON, COMMA, DOT, NONE, OPEN_BRACKET, PERCENT, SPACE, Scan
 from .hashing import digest
-from .machine import Bytes, inlined, kernel
-from .text import after_last, find, find_any, is_dash, is_digit, is_hex, is_upper, peek, read_digits, trim
+from .machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
+from .text import after_last, find, find_any, four_hex_digits, is_dash, is_upper, peek, three_digits, trim
 
 Address = tuple[int, int]
 """`(NONE, digest)` for a host name, and `(NONE, NONE)` for no address. No client has such a multicast address."""
 _MAPPED = 0xFFFF << 32
 _LONGEST_NAME = 255
-_HEX_LETTERS = ord("a") - 10
 
 
 @inlined
@@ -17,7 +16,7 @@ def read_ipv4(text: Bytes, at: int, end: int) -> tuple[int, int]:
     """A dotted quad and its end, or `NONE`."""
     address = 0
     for octet in range(4):
-        value, after = read_digits(text, at, min(end, at + 3))
+        value, after = three_digits(text, at, end)
         if after == at or value > 255 or (octet < 3 and peek(text, after, end) != DOT):
             return NONE, at
         address, at = address << 8 | value, after + 1
@@ -35,10 +34,8 @@ def _read_groups(text: Bytes, at: int, end: int) -> tuple[Address, int]:
     """Groups between single colons, and how many there are; over 8 if they are malformed."""
     address, count = (0, 0), 0
     while at < end and count <= 8:
-        start, group = at, 0
-        while at < min(end, start + 4) and is_hex(text[at]):
-            group = group << 4 | (text[at] - ZERO if is_digit(text[at]) else (text[at] | SPACE) - _HEX_LETTERS)
-            at += 1
+        start = at
+        group, at = four_hex_digits(text, at, end)
         if peek(text, at, end) == DOT:
             quad, at = read_ipv4(text, start, end)
             return _append(_append(address, quad >> 16), quad & 0xFFFF), count + 2 if quad != NONE and at == end else 9
@@ -48,14 +45,22 @@ def _read_groups(text: Bytes, at: int, end: int) -> tuple[Address, int]:
     return address, count
 
 
+@inlined
+def _double_colon(text: Bytes, at: int, end: int) -> int:
+    if end - at <= LANES and at + LANES <= len(text):
+        colons = lanes_between(text, at, COLON, COLON) & (1 << end - at) - 1
+        return min(at + lowest_bit(colons & colons >> 1), end)
+    while at < end and (text[at] != COLON or peek(text, at + 1, end) != COLON):
+        at += 1
+    return at
+
+
 @kernel
 def _read_ipv6(text: Bytes, start: int, end: int) -> Address:
     if peek(text, start, end) == OPEN_BRACKET:
         start += 1
     end = find_any(text, start, end, CLOSE_BRACKET, PERCENT, PERCENT)
-    gap = start
-    while gap < end and (text[gap] != COLON or peek(text, gap + 1, end) != COLON):
-        gap += 1
+    gap = _double_colon(text, start, end)
     address, before = _read_groups(text, start, gap)
     if gap == end:
         return address if before == 8 else (NONE, NONE)

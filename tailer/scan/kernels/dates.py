@@ -2,7 +2,7 @@
 
 from ..state import COLON, DASH, FIRST_SECOND, LAST_SECOND, NONE, PLUS, Clock, Op, Part, Scan, Step
 from .machine import Bytes, inlined, kernel
-from .text import is_letter, peek, range_end, read_digits, same, token, word_at
+from .text import is_letter, peek, range_end, read_digits, same, token, whole_word, word_at
 
 _DAY = 86400
 _UNKNOWN = 1 << 30
@@ -23,8 +23,7 @@ _AM, _PM = token(b"am")[0], token(b"pm")[0]
 
 @inlined
 def literal_follows(scan: Scan, op: Op, text: Bytes, at: int, end: int) -> bool:
-    stop = at + op.length
-    if stop > end or word_at(text, at, stop) != op.head:
+    if at + op.length > end or whole_word(text, at) & op.head_mask != op.head:
         return False
     return op.length <= 8 or same(text, at, scan.literals, op.literal, op.length)
 

@@ -1,10 +1,11 @@
 """The scanner's one entry point."""
 
 from ..state import NONE, Scan
-from .columns import finish_lookups, hash_visitors
+from .emit import flush
 from .json import read_records
 from .lines import read_lines
 from .machine import bytes_at, kernel
+from .rows import hash_visitors
 
 
 @kernel
@@ -16,5 +17,5 @@ def scan_block(scan: Scan) -> None:
         read_records(scan, text)
     else:
         read_lines(scan, text)
-    finish_lookups(scan, text)
+    flush(scan, text)
     hash_visitors(scan)

@@ -13,14 +13,15 @@ _ODD = 0x2545F4914F6CDD1D
 @inlined
 def hash_of(table: Table, text: Bytes, at: int, end: int) -> int:
     """Seeded at random, so that nobody can write values that share a bucket."""
-    seed, length = table.seed, end - at
-    if length < 8:
-        return mix(mix(word_at(text, at, end) ^ seed, seed + length), _ODD)
-    state = mix(seed, length ^ _ODD)
-    while at + 16 < end:
-        state = mix(load_word(text, at) ^ seed, load_word(text, at + 8) ^ state)
-        at += 16
-    return mix(mix(load_word(text, min(at, end - 8)) ^ seed, load_word(text, end - 8) ^ state), _ODD)
+    seed, state = table.seed, mix(table.seed, end - at ^ _ODD)
+    if end - at < 8:
+        return mix(mix(word_at(text, at, end) ^ seed, state), _ODD)
+    last = end - 8
+    while at < end:
+        left = mix(load_word(text, min(at, last)) ^ seed, load_word(text, min(at + 8, last)) ^ state)
+        state = mix(load_word(text, min(at + 16, last)) ^ seed, load_word(text, min(at + 24, last)) ^ left)
+        at += 32
+    return mix(state, _ODD)
 
 
 @kernel

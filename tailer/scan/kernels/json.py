@@ -23,14 +23,14 @@ from ..state import (
     Scan,
     Slot,
 )
-from .columns import begin_row, emit, end_row, put, reject
 from .dates import settle_time
+from .emit import emit
 from .lines import BOM
 from .machine import Bytes, inlined, kernel, lowest_bit
-from .matcher import match
+from .matcher import capture, match
+from .rows import begin_row, end_row, put, reject
 from .text import find, find_any, has, is_digit, is_letter, peek, same, token, word_at
 from .traces import begin_trace, trace_line
-from .urls import capture
 
 _VALUE, _FIRST_VALUE, _KEY, _FIRST_KEY, _COLON, _SEPARATOR = range(6)
 """What may come next. A container can close instead of its first item."""
@@ -178,7 +178,7 @@ def _take_record(scan: Scan, text: Bytes, start: int, end: int, captured: int) -
         captured |= _read_trace(scan, text, scan.starts[Slot.TRACE.value], scan.ends[Slot.TRACE.value])
     begin_row(scan)
     emit(scan, text, captured)
-    put(scan, Col.SIZE.value, end - start - _count(text, start, end, CR) + 1)
+    put(scan, Col.SIZE.value, scan.run.rows, end - start - _count(text, start, end, CR) + 1)
     end_row(scan, end)
 
 

@@ -1,10 +1,11 @@
 """Text logs: splitting a block into lines, and gathering lines into events."""
 
 from ..state import CR, ESC, LF, MAX_EVENT, NONE, OPEN_BRACKET, SEMICOLON, SPACE, Col, Reason, Scan, Slot
-from .columns import begin_row, emit, end_row, note_failure, put, reject
 from .dates import settle_time
+from .emit import emit
 from .machine import Bytes, inlined, kernel
 from .matcher import match
+from .rows import begin_row, end_row, note_failure, put, reject
 from .text import find, find_any, has, is_digit, peek, token, word_at
 from .traces import BEFORE, NO_CLASS, begin_trace, trace_line
 
@@ -69,7 +70,7 @@ def _end_event(scan: Scan, text: Bytes) -> None:
     if scan.event_start != NONE:
         if scan.trace.captured != 0:
             emit(scan, text, scan.trace.captured)
-        put(scan, Col.SIZE.value, scan.event_size)
+        put(scan, Col.SIZE.value, scan.run.rows, scan.event_size)
         end_row(scan, scan.run.at)
         scan.event_start = NONE
 

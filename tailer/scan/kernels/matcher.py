@@ -8,30 +8,23 @@ from .text import after_last, find_any, find_quote
 WORK_PER_BYTE = 64
 WORK_PER_LINE = 8192
 """Bytes looked at plus ops tried. The bound keeps the time linear in the line's length, whatever the line."""
+_UNTRIED = -2
 
 
 @inlined
-def _until(op: Op, text: Bytes, start: int, end: int, tried: int) -> int:
+def capture(scan: Scan, slot: int, start: int, end: int) -> int:
+    scan.starts[slot], scan.ends[slot] = start, end
+    return 1 << slot
+
+
+@inlined
+def _until(op: Op, text: Bytes, at: int, end: int) -> int:
     """The next place where the field may end: at what follows it, at a byte that it cannot hold, or at `end`."""
-    at = start
-    if tried != NONE:
-        if tried == end or text[tried] == op.stop or text[tried] == op.other_stop:
-            return NONE
-        at = tried + 1
     if op.seek == ANY_BYTE:
         return at
     if op.seek == LF and op.stop == LF:
         return end
     return find_any(text, at, end, op.seek, op.stop, op.other_stop)
-
-
-@inlined
-def _longest(op: Op, text: Bytes, start: int, end: int, tried: int) -> int:
-    if tried == NONE:
-        return end
-    if tried == start:
-        return NONE
-    return tried - 1 if op.seek == ANY_BYTE else max(start, after_last(text, start, tried, op.seek) - 1)
 
 
 @kernel
@@ -45,27 +38,38 @@ def _quotes_balance(text: Bytes, at: int, end: int) -> bool:
 
 
 @inlined
-def _field_end(scan: Scan, index: int, text: Bytes, start: int, end: int, tried: int, captured: int) -> int:
-    """Where to end the field of op `index` now that `tried` has failed, or `NONE`."""
+def _first_end(scan: Scan, index: int, text: Bytes, start: int, end: int, captured: int) -> int:
+    """Where to try ending the field of op `index` first, or `NONE`."""
     op = scan.ops[index]
-    if op.step == Step.UNTIL:
-        return _until(op, text, start, end, tried)
-    if op.step == Step.RUN:
-        if tried == NONE:
-            return run_end(scan, op, text, start, end)
-        return tried - 1 if tried > start + op.low else NONE
+    if op.step == Step.EMPTY:
+        return start
     if op.step == Step.QUOTED:
         return find_quote(text, start, end)
+    if op.step == Step.RUN:
+        return run_end(scan, op, text, start, end)
+    if op.step == Step.UNTIL:
+        return _until(op, text, start, end)
     if op.step == Step.DATE:
         stop = read_date(scan, index, text, start, end, captured >> Slot.DATE.value & 1 == 0)
         scan.dated |= stop != NONE
         return stop
-    if op.step == Step.LONGEST:
-        return _longest(op, text, start, end, tried)
     if op.step == Step.REST:
         scan.work -= end - start
         return end if _quotes_balance(text, start, end) else NONE
-    return NONE if op.step == Step.END else start
+    return end if op.step == Step.LONGEST else NONE
+
+
+@kernel
+def _next_end(op: Op, text: Bytes, start: int, end: int, tried: int) -> int:
+    """Where to end a flexible field now that `tried` has failed, or `NONE`."""
+    if op.step == Step.RUN:
+        return tried - 1 if tried > start + op.low else NONE
+    if op.step == Step.UNTIL:
+        stopped = tried == end or text[tried] == op.stop or text[tried] == op.other_stop
+        return NONE if stopped else _until(op, text, tried + 1, end)
+    if tried == start:
+        return NONE
+    return tried - 1 if op.seek == ANY_BYTE else max(start, after_last(text, start, tried, op.seek) - 1)
 
 
 @inlined
@@ -88,31 +92,34 @@ def match(scan: Scan, text: Bytes, index: int, at: int, end: int) -> int:
 
     Ops only lead forward, so the stack holds at most two retries for each, and a slot is captured once on any path.
     """
-    tried, captured, depth = NONE, 1, 0
+    captured, depth, resumed = 1, 0, at
     scan.work = WORK_PER_LINE + WORK_PER_BYTE * (end - at)
     scan.stopped, scan.dated = NONE, 0
+    op, stop = scan.ops[index], _UNTRIED
     while True:
-        op = scan.ops[index]
-        if op.accepts and at == end:
-            op.accepted += 1
-            scan.stopped_op = index
-            return captured
-        if op.otherwise != NONE and tried == NONE:
-            depth = _push(scan, depth, op.otherwise, at, NONE, captured)
-        stop = _field_end(scan, index, text, at, end, tried, captured)
-        if stop != NONE:
-            scan.work -= abs(stop - max(at, tried))
-            if op.flexible:
-                depth = _push(scan, depth, index, at, stop, captured)
-            if _fits(scan, op, text, at, stop, end):
-                scan.starts[op.opens], scan.ends[op.closes] = at, stop
-                index, at, tried, captured = op.next, stop + op.length, NONE, captured | 1 << op.closes
-                continue
+        if stop == _UNTRIED:
+            if at == end and op.accepts:
+                op.accepted += 1
+                scan.stopped_op = index
+                return captured
+            if op.otherwise != NONE:
+                depth = _push(scan, depth, op.otherwise, at, _UNTRIED, captured)
+            stop = _first_end(scan, index, text, at, end, captured)
+        if op.flexible and stop != NONE:
+            depth = _push(scan, depth, index, at, stop, captured)
+        if _fits(scan, op, text, at, stop, end):
+            scan.starts[op.opens], scan.ends[op.closes] = at, stop
+            index, at, stop, captured = op.next, stop + op.length, _UNTRIED, captured | 1 << op.closes
+            op = scan.ops[index]
+            continue
         if at > scan.stopped:
             scan.stopped, scan.stopped_op = at, index
-        scan.work -= 1
+        scan.work -= 1 + max(max(at, stop) - resumed, 0)
         if depth == 0 or scan.work < 0:
             return 0
         depth -= 1
         retry = scan.retries[depth]
-        index, at, tried, captured = retry.op, retry.start, retry.tried, retry.captured
+        index, at, captured, op = retry.op, retry.start, retry.captured, scan.ops[retry.op]
+        stop = _UNTRIED if retry.tried == _UNTRIED else _next_end(op, text, at, end, retry.tried)
+        resumed = max(at, stop)
+        scan.work -= abs(stop - retry.tried) if stop >= 0 else 0

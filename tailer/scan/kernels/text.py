@@ -47,11 +47,16 @@ def _last_word(text: Bytes, at: int) -> int:
 
 
 @inlined
+def whole_word(text: Bytes, at: int) -> int:
+    """Eight bytes, padded with zeros past the end of the text."""
+    return load_word(text, at) if at + 8 <= len(text) else _last_word(text, at)
+
+
+@inlined
 def word_at(text: Bytes, at: int, end: int) -> int:
     """Up to eight bytes of a span, padded with zeros."""
-    word = load_word(text, at) if at + 8 <= len(text) else _last_word(text, at)
     half = 4 * max(0, min(end - at, 8))
-    return word & ~(-1 << half << half)
+    return whole_word(text, at) & ~(-1 << half << half)
 
 
 @inlined
@@ -154,7 +159,7 @@ def trim(text: Bytes, start: int, end: int) -> tuple[int, int]:
 @inlined
 def is_dash(text: Bytes, start: int, end: int) -> bool:
     """Whether this is how servers write that there is no value."""
-    return end - start == 1 and peek(text, start, end) == DASH
+    return (end - start == 1) & (text[min(start, len(text) - 1)] == DASH)
 
 
 @inlined
@@ -170,10 +175,30 @@ def read_digits(text: Bytes, at: int, end: int) -> tuple[int, int]:
 @inlined
 def short_number(text: Bytes, start: int, end: int) -> int:
     """The value of one to eight digits, with no branch on their number: pairs are added up, then fours, then all."""
-    digits = word_at(text, start, end) << 8 * (8 - (end - start))
+    digits = whole_word(text, start) << 8 * (8 - (end - start))
     pairs = (digits & 0x000F000F000F000F) * 10 + (digits >> 8 & 0x000F000F000F000F)
     fours = (pairs & 0x000000FF000000FF) * 100 + (pairs >> 16 & 0x000000FF000000FF)
     return (fours & 0xFFFF) * 10000 + (fours >> 32)
+
+
+@inlined
+def three_digits(text: Bytes, at: int, end: int) -> tuple[int, int]:
+    """Like `read_digits` for at most three, with no branch on their number."""
+    digits = whole_word(text, at) & 0xFFFFFF ^ 0x303030
+    length = min(lowest_bit((digits + 0x767676 | digits) & 0x808080 | 1 << 31) >> 3, end - at)
+    digits = digits << 8 * (3 - length)
+    return (digits & 0xF) * 100 + (digits >> 8 & 0xF) * 10 + (digits >> 16 & 0xF), at + length
+
+
+@inlined
+def four_hex_digits(text: Bytes, at: int, end: int) -> tuple[int, int]:
+    """Like `three_digits`, in base 16."""
+    word, value, length, going = whole_word(text, at), 0, 0, True
+    for place in (0, 1, 2, 3):
+        byte = word >> 8 * place & 0xFF
+        going &= is_hex(byte) & (at + place < end)
+        value, length = value << 4 * going | ((byte & 15) + 9 * (byte >> 6)) * going, length + going
+    return value, at + length
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 from ..state import BACKSLASH, COLON, DOT, OPEN_PAREN, SPACE, TAB, Scan, Slot
 from .machine import Bytes, inlined, kernel
+from .matcher import capture
 from .text import after_last, find, find_any, has, is_digit, is_letter, is_upper, peek, token
-from .urls import capture
 
 BEFORE, IN_FRAMES, IN_CAUSE, OVER = range(4)
 """Stages: no frame yet; after a frame; in the message of a cause; another trace has begun."""

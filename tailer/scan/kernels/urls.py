@@ -17,14 +17,13 @@ from ..state import (
     SLASH,
     SPACE,
     ZERO,
-    Scan,
-    Slot,
 )
 from .addresses import read_ipv4
 from .machine import LANES, Bytes, inlined, kernel, lanes_between
 from .text import after_last, copy, find, find_any, has, is_digit, is_hex, is_letter, peek, token
 
 _HTTP, _SCHEME_END, _ENCODED_AT, _DENSITY = token(b" HTTP/"), token(b"://"), token(b"%40"), token(b"x.")
+_HTTPS = token(b"https://")
 _ID = tuple(b"{id}")
 _UNDERSCORE = ord("_")
 _LONGEST_METHOD = 24
@@ -34,30 +33,24 @@ _UUID_DASHES = 1 << 8 | 1 << 13 | 1 << 18 | 1 << 23
 
 
 @inlined
-def capture(scan: Scan, slot: int, start: int, end: int) -> int:
-    scan.starts[slot], scan.ends[slot] = start, end
-    return 1 << slot
-
-
-@inlined
-def split_request(scan: Scan, text: Bytes, start: int, end: int) -> int:
-    """Capture the parts of `METHOD target HTTP/1.1`. What is no request, such as a TLS handshake, has none."""
+def split_request(text: Bytes, start: int, end: int) -> tuple[int, int]:
+    """Where the method and the target of `METHOD target HTTP/1.1` end; `start` for a TLS handshake and the like."""
     at = start
     while at < end and (is_letter(text[at]) or text[at] == DASH or text[at] == _UNDERSCORE):
         at += 1
-    if not 0 < at - start <= _LONGEST_METHOD or peek(text, at, end) != SPACE:
-        return 0
-    captured = capture(scan, Slot.METHOD.value, start, at)
+    if at - start > _LONGEST_METHOD or peek(text, at, end) != SPACE:
+        return start, start
     for length in (len(" HTTP/1.1"), len(" HTTP/2")):
         if end - length > at and has(text, end - length, end, _HTTP):
-            captured |= capture(scan, Slot.PROTOCOL.value, end - length + 1, end)
-            return captured | capture(scan, Slot.PATH.value, at + 1, end - length)
-    return captured | capture(scan, Slot.PATH.value, at + 1, end) if peek(text, at + 1, end) == SLASH else 0
+            return at, end - length
+    return (at, end) if peek(text, at + 1, end) == SLASH else (start, start)
 
 
 @inlined
 def _after_scheme(text: Bytes, start: int, end: int) -> int:
     """The place after `scheme://`, or `start`."""
+    if has(text, start, end, _HTTPS):
+        return start + _HTTPS[2]
     at = start
     while at < end and (is_letter(text[at]) or is_digit(text[at]) or text[at] in (DASH, PLUS, DOT)):
         at += 1
