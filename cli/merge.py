@@ -2,7 +2,6 @@
 
 from collections import Counter
 from pathlib import Path
-from time import time
 
 import click
 from msgspec.structs import replace
@@ -14,8 +13,8 @@ from ..config.settings import Settings
 from ..sketches.fleet import hosts
 from ..sketches.fleet.merging import merge_source
 from ..sketches.fleet.receiving import Receipt, Rulings
+from ..sketches.store.catchup import catch_up, usual_workers
 from ..sketches.store.store import Store
-from ..sketches.store.upkeep import tidy
 from .asking import tell
 from .options import store_options
 
@@ -57,12 +56,13 @@ def merge(
     if forget:
         Store.open(settings.store).close()  # A mistyped folder is not to become a store.
     # Without its sources, since a store that is opened to read logs goes on from a backup that is waiting in it.
-    with Store.create(replace(settings, sources=())) as opened:
+    merging = replace(settings, sources=())
+    with Store.create(merging) as opened:
         for host in forget:
             hosts.forget(opened, host)
             tell([f"{host}: forgotten"])
         failures = sum(not _merge(opened, settings, *pair, rulings) for pair in zip(sources, places, strict=True))
-        tidy(opened, settings, time())
+    catch_up(merging, usual_workers())
     if failures:
         raise SystemExit(1)
 

@@ -16,7 +16,7 @@ from .events import Column, Events
 from .periods import RECENT, Level, Period
 from .rollups import FEW, keep_for, rollups_for
 from .summary.cells import Cells
-from .summary.codec import encode
+from .summary.encoding import encode
 from .summary.folding import Fold, fold
 from .summary.hll import Items, coupons_of
 

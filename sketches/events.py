@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, chain, count
 from typing import Any, Self
 
 import numpy as np
@@ -40,20 +41,23 @@ class Column:
     @classmethod
     def of(cls, values: Sequence[Value]) -> Self:
         """The column whose rows are these values."""
-        index: dict[Value, int] = {}
-        return cls(np.array([index.setdefault(value, len(index)) for value in values], np.int32), list(index))
+        index = dict(zip(dict.fromkeys(values), count()))
+        return cls(np.fromiter(map(index.__getitem__, values), np.int32, len(values)), list(index))
+
+    @classmethod
+    def stacked(cls, codes: Ints, values: Sequence[Sequence[Value]], lengths: Sequence[int]) -> Self:
+        """The column made of runs of `codes`, each with its own values."""
+        if all(each is values[0] or each == values[0] for each in values):
+            return cls(codes, values[0])
+        lists = {id(each): each for each in values}
+        firsts = dict(zip(lists, accumulate(map(len, lists.values()), initial=0), strict=False))
+        joined = cls.of(list(chain.from_iterable(lists.values())))
+        return cls(joined.codes[np.repeat([firsts[id(each)] for each in values], lengths) + codes], joined.values)
 
     @classmethod
     def concatenate(cls, columns: Sequence["Column"]) -> Self:
-        first = columns[0].values
-        if all(column.values is first or column.values == first for column in columns):
-            return cls(np.concatenate([column.codes for column in columns]), first)
-        index: dict[Value, int] = {}
-        recode = {
-            key: np.array([index.setdefault(value, len(index)) for value in values], np.int32)
-            for key, values in {id(column.values): column.values for column in columns}.items()
-        }
-        return cls(np.concatenate([recode[id(column.values)][column.codes] for column in columns]), list(index))
+        codes = [column.codes for column in columns]
+        return cls.stacked(np.concatenate(codes), [column.values for column in columns], list(map(len, codes)))
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":
         return Column(self.codes[rows], self.values)

@@ -13,6 +13,7 @@ from ...sketches.events import scale
 from ...sketches.query.aggregation import Aggregation
 from ...sketches.query.request import Filter, Query
 from ...sketches.query.selection import select, whole_hours
+from ...sketches.store.plan import in_chunks
 from ...sketches.store.store import Store
 from ...sketches.summary.cells import Cells
 from ..spans import Filled, filled_spans, in_runs, without_host
@@ -40,7 +41,7 @@ class Records:
         selection = select(store, without_host(query))
         self.notes = selection.notes
         # A file's columns are fixed before its first record, and only the cells know the users' own measures.
-        stored = {name for piece in selection.pieces for name in store.load(piece).measures}
+        stored = {name for chunk in in_chunks(selection.pieces) for name in store.packed(chunk).measures}
         self.columns = self._columns(list(dict.fromkeys((*self._dataset.measures, *sorted(stored)))))
 
     def _columns(self, measures: list[str]) -> Columns:

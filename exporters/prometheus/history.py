@@ -43,16 +43,16 @@ def add_span(totals: Totals, store: Store, scope: Scope, span: Span) -> None:
         labels = ("source", *(name for dimensions in tables.values() for name in dimensions))
         rollup = stored_rollup(store, dataset, smallest_rollup(dataset, labels[1:]))
         for chunk in in_chunks(plan(store, rollup, *span, scope.ids) if rollup else []):
-            loaded = [store.load(piece, MEASURES.get(dataset, ())) for piece in chunk]
+            loaded = store.packed(chunk).cells(MEASURES.get(dataset, ()), labels)
             for name, dimensions in tables.items():
-                _add_counts(totals, name, [Cells(table.keys, table.counts) for table in loaded], dimensions)
+                _add_counts(totals, name, Cells(loaded.keys, loaded.counts), dimensions)
             _add_histograms(
-                totals, dataset, Cells.merge(loaded, ("source", "vhost") if "vhost" in labels else ("source",))
+                totals, dataset, Cells.merge([loaded], ("source", "vhost") if "vhost" in labels else ("source",))
             )
 
 
-def _add_counts(totals: Totals, name: str, tables: list[Cells], dimensions: Rollup) -> None:
-    cells = Cells.merge(tables, ("source", *dimensions))
+def _add_counts(totals: Totals, name: str, table: Cells, dimensions: Rollup) -> None:
+    cells = Cells.merge([table], ("source", *dimensions))
     rows = sorted(zip(_labels(cells), cells.counts.tolist(), strict=True), key=lambda row: -row[1])
     if name == "requests":
         totals.add_requests([(source, vhost, method, status, count) for (source, vhost, method, status), count in rows])

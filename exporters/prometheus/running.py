@@ -67,6 +67,6 @@ class RunningMerge:
             done = ()
         merged = [self._merged[done]] if done else []
         for chunk in in_chunks(list(run[len(done) :])):
-            merged = [Cells.merge(merged + [store.load(piece, self._only) for piece in chunk], self._by)]
+            merged = [Cells.merge([*merged, store.packed(chunk).cells(self._only, self._by)], self._by)]
         self._latest[run[0]] = run
         return merged[0]

@@ -196,6 +196,7 @@ class _Intake:
         origin = self._claim(revision)
         # A revision may have several rows for one period, so decide on each period before storing any of it.
         lacking: dict[tuple[object, ...], bool] = {}
+        outdated: pieces.Outdated = set()
         for item in items:
             if isinstance(item, Mark):
                 lineage.add_run(store.db, origin, lineage.Run(revision, item.token, item.horizon))
@@ -204,9 +205,8 @@ class _Intake:
             elif revision > self._arrival.had or lacking.setdefault(
                 (item.dataset, item.rollup, item.period), not holds(store, origin, item)
             ):
-                pieces.put(
-                    store.db, store.add_rollup(item.dataset, item.rollup), item.delta, origin, item.kind, revision
-                )
+                rollup = store.add_rollup(item.dataset, item.rollup)
+                pieces.put(store.db, rollup, item.delta, origin, item.kind, revision, outdated)
                 self._rows += 1
 
     def _claim(self, revision: int) -> int:

@@ -113,9 +113,8 @@ def _rows(store: Store, origin: Origin, after: int, since: int) -> Iterator[Row]
     for piece in revised_rows(store, origin.id, after or -1):
         if piece.period.start >= since:
             _, dataset, dimensions = piece.rollup
-            yield Row(
-                piece.revision, piece.kind, dataset, dimensions, *piece.period, piece.events, store.payload(piece)
-            )
+            (payload,) = store.payloads([piece])
+            yield Row(piece.revision, piece.kind, dataset, dimensions, *piece.period, piece.events, payload)
 
 
 def _attached(store: Store, origin: Origin, after: int) -> Iterator[Attached]:

@@ -15,7 +15,7 @@ from ..events import VALUE_BITS, Column, Ints
 from ..periods import Level, Period
 from ..store.pieces import Kind
 from ..summary.cells import MAX_STORED_CELLS, Cells
-from ..summary.codec import decode
+from ..summary.decoding import decode
 from ..summary.digest import Digest
 from ..summary.digest import bucket_of as bucket_of
 from ..summary.folding import Fold
@@ -75,7 +75,7 @@ def _checked_cells(row: Row, precision: int) -> Cells:
 
 
 def _unpacked(unpack: Callable[[Any], Part], what: object) -> Part:
-    """The codec trusts its input, so wrong bytes can make it raise anything. It unpacks a sketch only on access."""
+    """Decoding trusts its input, so wrong bytes can make it raise anything. It unpacks a sketch only on access."""
     try:
         return unpack(what)
     except Exception as error:

@@ -7,7 +7,7 @@ import numpy as np
 from ...config.settings import Settings
 from ..batch import Batch, Delta
 from ..events import Column, Events
-from ..summary.codec import decode
+from ..summary.decoding import decode
 from .evidence import DIMENSIONS, Rows
 from .judging import Outcomes
 from .outcomes import NAMES, Outcome

@@ -15,7 +15,7 @@ from ..store.pieces import Kind, Piece
 from ..store.plan import plan
 from ..store.store import Store
 from ..summary.cells import Cells
-from ..summary.codec import decode
+from ..summary.decoding import Packed
 
 _FINAL = 0
 """The revision of a correction whose evidence has expired. Until then, its revision is negative and names its day."""
@@ -32,8 +32,8 @@ def add(store: Store, settings: Settings, origin: int, day: int, deltas: Iterabl
         level, start = delta.period
         found = pieces.find(store.db, rollup, level, start, start + 1, origin)
         earlier = [piece for piece in found if piece.kind == Kind.CORRECTION and piece.revision == _revision(day)]
-        tables = [*map(store.load, earlier), decode(delta.payload)]
-        merged = Cells.merge(tables, ("source", *delta.rollup), keep_for(settings, level))
+        tables = Packed([*store.payloads(earlier), delta.payload]).cells()
+        merged = Cells.merge([tables], ("source", *delta.rollup), keep_for(settings, level))
         for piece in earlier:
             pieces.remove(store.db, piece)
         total = Delta.of(delta.dataset, delta.rollup, delta.period, merged)

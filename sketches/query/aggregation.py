@@ -1,9 +1,8 @@
 """Grouping the selected cells: first their counts, then the sketches of only those groups that are wanted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import accumulate
 from time import monotonic
 
 import numpy as np
@@ -52,25 +51,32 @@ class Aggregation:
         self._explain_filters()
 
     def _count(self, index: int, chunk: list[Piece]) -> None:
-        if self._stored:
-            tables = [self._store.packed(piece).cells((), self._stored) for piece in chunk]
-        else:
-            tables = [Cells({}, np.array([piece.events])) for piece in chunk]  # Nothing need be read.
-        groups, keys = self._group(tables, chunk)
-        counts = np.concatenate([table.counts for table in tables])
+        # Where only the pieces' own place matters, each counts as one cell, and nothing need be read.
+        tables = self._store.packed(chunk) if self._stored else None
+        counts = tables.counts if tables else np.array([piece.events for piece in chunk])
+        groups, keys = self._group(chunk, tables.lengths if tables else [1] * len(chunk))
         totals = add_up(groups[groups != DROP], counts[groups != DROP], len(keys))
         self.counts.update(dict(zip(keys, totals.tolist(), strict=True)))
         self._last_chunk |= dict.fromkeys(keys, index)
         if len(self.counts) > MAX_GROUPS:
             raise UsageError(f"--by: this makes over {MAX_GROUPS:,} rows; shorten the range, or filter with --where")
-        folds = defaultdict(list)
-        for piece, table in zip(chunk, tables, strict=True):
-            shared = tuple(self._selection.contexts[piece.id][self.query.by[place]] for place in self._shared)
-            for name in table.folds:
-                column = table.keys[name]
-                folds[shared, name].append(table.folds[name])
-                self._folded[shared, name] += int(table.counts[column.codes == column.values.index(OTHER)].sum())
-        for place, found in folds.items():
+        for name in self._stored:
+            self._note_folds(chunk, name)
+
+    def _note_folds(self, chunk: list[Piece], name: str) -> None:
+        tables = self._store.packed(chunk)
+        if not (folds := tables.folds(name)):
+            return
+        column, owners = tables.column(name), np.arange(len(chunk)).repeat(tables.lengths)
+        others = np.array([value == OTHER for value in column.values])[column.codes]
+        folded = add_up(owners[others], tables.counts[others], len(chunk))
+        by_context = defaultdict(list)
+        for index, fold in folds.items():
+            context = self._selection.contexts[chunk[index].id]
+            place = tuple(context[self.query.by[each]] for each in self._shared), name
+            by_context[place].append(fold)
+            self._folded[place] += folded.item(index)
+        for place, found in by_context.items():
             self._folds[place] = Fold.add([self._folds.get(place, Fold()), *found])
 
     def missed(self, key: Key) -> int:
@@ -101,15 +107,13 @@ class Aggregation:
             yield cells, Cells({}, np.array([self.counts[key] for key in cells], np.int64))
             return
         for index, chunk in enumerate(self._chunks):
-            packed = [self._store.packed(piece) for piece in chunk]
-            tables = [each.cells((), self._stored) for each in packed]
-            groups, keys = self._group(tables, chunk)
+            tables = self._store.packed(chunk)
+            groups, keys = self._group(chunk, tables.lengths)
             cells = unfinished
             # DROP, being -1, picks the last item.
             places = [cells.setdefault(key, len(cells)) if key in wanted else DROP for key in keys] + [DROP]
-            split = np.split(np.array(places)[groups], list(accumulate(map(len, tables[:-1]))))
-            parts = [(each.cells(only, (), new != DROP), new) for each, new in zip(packed, split, strict=True)]
-            merged = Cells.regroup(carried + parts, len(cells), _EXACT)
+            new = np.array(places)[groups]
+            merged = Cells.regroup([*carried, (tables.cells(only, (), new != DROP), new)], len(cells), _EXACT)
             yield {key: cell for key, cell in cells.items() if self._last_chunk[key] == index}, merged
             unfinished = {}
             places = [
@@ -117,14 +121,14 @@ class Aggregation:
             ]
             carried = [(merged, np.array(places))] if unfinished else []
 
-    def _group(self, tables: list[Cells], chunk: list[Piece]) -> tuple[Ints, list[Key]]:
+    def _group(self, chunk: list[Piece], lengths: list[int]) -> tuple[Ints, list[Key]]:
         """The chunk's groups, and the place among them (or DROP) of each cell of its tables, end to end."""
         if self.query.deadline is not None and monotonic() > self.query.deadline:
             raise UsageError(
                 "this query takes too long; shorten the range, or use the command line, which has no limit"
             )
-        columns = {name: self._column(name, chunk, tables) for name in self.query.dimensions}
-        passing = np.ones(sum(map(len, tables)), np.bool_)
+        columns = {name: self._column(name, chunk, lengths) for name in self.query.dimensions}
+        passing = np.ones(sum(lengths), np.bool_)
         for each in self.query.where:
             column = columns[each.dimension]
             passing &= np.array([each.passes(value) for value in column.values])[column.codes]
@@ -136,11 +140,11 @@ class Aggregation:
         groups[rows] = found
         return groups, list(zip(*(column.tolist() for column in keys.values()), strict=True)) or [()] * size
 
-    def _column(self, name: str, chunk: Sequence[Piece], tables: Sequence[Cells]) -> Column:
+    def _column(self, name: str, chunk: list[Piece], lengths: list[int]) -> Column:
         if name in self._selection.contexts[chunk[0].id]:
             shared = Column.of([self._selection.contexts[piece.id][name] for piece in chunk])
-            return replace(shared, codes=shared.codes.repeat([len(table) for table in tables]))
-        column = Column.concatenate([table.keys[DERIVED.get(name, name)] for table in tables])
+            return replace(shared, codes=shared.codes.repeat(lengths))
+        column = self._store.packed(chunk).column(DERIVED.get(name, name))
         if name not in DERIVED:
             return column
         return column.renamed([self._derive(name, value) for value in column.values])

@@ -102,9 +102,9 @@ def _usable(store: Store, query: Query) -> Callable[[Piece], bool]:
         if summary.period.level <= Level.DAY or not named:
             return True
         # A value too rare for a month's summary may still have its own cells on the days when it was heavy.
-        cells = store.packed(summary).cells((), {DERIVED.get(each.dimension, each.dimension) for each in named})
-        folded = (each for each in named if each.dimension in cells.folds)
-        return all(each.values & set(cells.keys[each.dimension].values) for each in folded)
+        table = store.packed([summary])
+        folded = (each for each in named if table.folds(each.dimension))
+        return all(each.values.intersection(*table.values(each.dimension)) for each in folded)
 
     return usable
 

@@ -1,12 +1,13 @@
 """Finding the rows of two origins with one host name that may hold the same lines."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from ..batch import Delta
 from ..periods import Level, Period
 from ..summary.cells import Cells
-from ..summary.codec import decode
+from ..summary.decoding import Packed
 from .database import StoreError
 from .pieces import Kind, Piece, find
 
@@ -20,10 +21,10 @@ def doubles(store: "Store", origin: int, delta: Delta) -> list[Piece]:
     if not found:
         return []
     as_many = sum(piece.events for piece in found) == delta.events
-    if as_many and _sums([store.load(piece) for piece in found]) == _sums([decode(delta.payload)]):
+    if as_many and _sums(store.packed(found)) == _sums(Packed([delta.payload])):
         return found
-    sources = set(decode(delta.payload, ()).keys["source"].values)
-    return [piece for piece in found if sources.intersection(store.load(piece, ()).keys["source"].values)]
+    sources = set(*Packed([delta.payload]).values("source"))
+    return list(compress(found, map(sources.intersection, store.packed(found).values("source"))))
 
 
 def refuse_doubles(store: "Store", host: str, deltas: Sequence[Delta]) -> None:
@@ -49,6 +50,6 @@ def _overlapping(store: "Store", origin: int, delta: Delta) -> list[Piece]:
     ]
 
 
-def _sums(tables: Sequence[Cells]) -> dict[str, int]:
-    measures = Cells.merge(tables, ()).measures
+def _sums(tables: Packed) -> dict[str, int]:
+    measures = Cells.merge([tables.cells(by=())], ()).measures
     return {name: sum(cell.total for cell in measure.describe() if cell) for name, measure in measures.items()}

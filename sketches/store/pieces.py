@@ -33,6 +33,10 @@ FLEET = 0
 """In place of an origin: all of them."""
 
 
+Outdated = set[tuple[int, Period]]
+"""The rollups' periods whose summaries one revision has dropped already, with those of the periods around them."""
+
+
 class Kind(IntEnum):
     DELTA = 0
     """Adds to whatever else its origin has in its period."""
@@ -106,7 +110,15 @@ def read(db: sqlite3.Connection, piece: int) -> tuple[object, object] | None:
     return row
 
 
-def put(db: sqlite3.Connection, rollup: StoredRollup, delta: Delta, origin: int, kind: Kind, revision: int) -> None:
+def put(
+    db: sqlite3.Connection,
+    rollup: StoredRollup,
+    delta: Delta,
+    origin: int,
+    kind: Kind,
+    revision: int,
+    outdated: Outdated | None = None,
+) -> None:
     """Store a piece. An origin's rows must arrive in the order of their revisions."""
     period = delta.period
     if kind == Kind.BASE:
@@ -114,7 +126,7 @@ def put(db: sqlite3.Connection, rollup: StoredRollup, delta: Delta, origin: int,
     if kind != Kind.SUMMARY:
         others = "SELECT 1 FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? LIMIT 1"
         alone = not db.execute(others, (rollup.id, *period)).fetchone()
-        outdate(db, rollup, period, origin, settled=alone)
+        outdate(db, rollup, period, origin, outdated, settled=alone)
     payload = _keep(db, period, origin, delta.payload)
     check = checksum(piece_label(rollup, period, delta.events), delta.payload)
     db.execute(
@@ -151,24 +163,35 @@ def remove(db: sqlite3.Connection, piece: Piece) -> None:
 
 
 def outdate(
-    db: sqlite3.Connection, rollup: StoredRollup, period: Period, origin: int, *, settled: bool = False
+    db: sqlite3.Connection,
+    rollup: StoredRollup,
+    period: Period,
+    origin: int,
+    outdated: Outdated | None = None,
+    *,
+    settled: bool = False,
 ) -> None:
     """Drop the summaries that a change to an origin's period makes wrong, and note that they are to be made again.
 
     A period that is `settled` holds one piece, so only the periods around it need the note.
     """
     stale = f"kind = {Kind.SUMMARY:d} AND origin IN ({FLEET}, ?)"
-    periods = period.and_parents()
     _delete(db, rollup, period, stale, (origin,))
-    db.executemany(
-        f"DELETE FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? AND {stale}",
-        [(rollup.id, *parent, origin) for parent in periods[1:]],
-    )
-    db.executemany(
-        "INSERT INTO chores VALUES (?, ?, ?, ?, NULL)"
-        " ON CONFLICT DO UPDATE SET due = excluded.due, seen = NULL WHERE due > excluded.due",
-        [(*each, rollup.id, each.end) for each in periods[settled:]],
-    )
+    chores = [] if settled else [period]
+    outdated = set() if outdated is None else outdated
+    if (key := (rollup.id, Period.around(Level(period.level + 1), period.start))) not in outdated:
+        outdated.add(key)
+        chores += (parents := period.and_parents()[1:])
+        db.executemany(
+            f"DELETE FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? AND {stale}",
+            [(rollup.id, *parent, origin) for parent in parents],
+        )
+    if chores:
+        db.executemany(
+            "INSERT INTO chores VALUES (?, ?, ?, ?, NULL)"
+            " ON CONFLICT DO UPDATE SET due = excluded.due, seen = NULL WHERE due > excluded.due",
+            [(*each, rollup.id, each.end) for each in chores],
+        )
 
 
 def _delete(db: sqlite3.Connection, rollup: StoredRollup, period: Period, where: str, values: tuple[int, ...]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
@@ -14,8 +14,7 @@ from ...config.errors import LogsketchError, UsageError
 from ...config.settings import Settings
 from ...config.times import DAY
 from ..batch import Delta
-from ..summary.cells import Cells
-from ..summary.codec import Packed
+from ..summary.decoding import Packed
 from . import backup, database, pieces, terms
 from .database import StoreError, damaged, explained
 from .doubles import refuse_doubles
@@ -54,7 +53,7 @@ class Store:
         self._hashing = terms.hash_terms(writer) if writer else {}
         self._visitors = terms.configured_visitors(writer) if writer else {}
         self._reviser = Reviser()
-        self._last: tuple[int, Packed] | None = None
+        self._last: tuple[Sequence[Piece], Packed] | None = None
         with explained(path):
             self.db = database.connect(path, write=writer is not None)
             self._file = (path / database.FILE).stat()
@@ -168,8 +167,9 @@ class Store:
         """Store rows as the next revision of one of this store's own origins."""
         with self.writing() as db:
             revision = self.next_revision(origin)
+            outdated: pieces.Outdated = set()
             for delta in deltas:
-                pieces.put(db, self.add_rollup(delta.dataset, delta.rollup), delta, origin, kind, revision)
+                pieces.put(db, self.add_rollup(delta.dataset, delta.rollup), delta, origin, kind, revision, outdated)
 
     def next_revision(self, origin: int) -> int:
         with self.writing() as db:
@@ -218,23 +218,21 @@ class Store:
             if dataset in (None, name)
         ]
 
-    def payload(self, piece: Piece) -> bytes:
-        """A piece's bytes, checked: the sketch library trusts what it is given."""
-        with self.reading() as db:
-            row = pieces.read(db, piece.id)
+    def payloads(self, found: Iterable[Piece]) -> list[bytes]:
+        """Pieces' bytes, checked: the sketch library trusts what it is given."""
+        with self.reading():
+            return list(map(self._payload, found))
+
+    def _payload(self, piece: Piece) -> bytes:
+        row = pieces.read(self.db, piece.id)
         if row is None:
             raise StoreError(f"{self.path}: the cells asked for have been replaced; ask again")
-        label = pieces.piece_label(piece.rollup, piece.period, piece.events)
-        return self.verified(label, *row)
+        return self.verified(pieces.piece_label(piece.rollup, piece.period, piece.events), *row)
 
-    def load(self, piece: Piece, only: Collection[str] | None = None) -> Cells:
-        """A piece's cells, with all sketches or `only` those named ("visitors" and the measures)."""
-        return self.packed(piece).cells(only)
-
-    def packed(self, piece: Piece) -> Packed:
-        """The last one is kept until the transaction ends, since a query looks at a large summary several times."""
-        if self._last is None or self._last[0] != piece.id:
-            self._last = piece.id, Packed(self.payload(piece))
+    def packed(self, found: Sequence[Piece]) -> Packed:
+        """The last are kept until the transaction ends, since a query looks at its pieces several times."""
+        if self._last is None or self._last[0] != found:
+            self._last = found, Packed(self.payloads(found))
         return self._last[1]
 
     def record(self, space: str, key: str) -> bytes | None:

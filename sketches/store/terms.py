@@ -11,7 +11,7 @@ from ...config.settings import Settings
 from ...config.sketching import Sketches
 from ...config.sources import Source
 from ..batch import Delta
-from ..summary.codec import decode
+from ..summary.decoding import Packed
 
 SPACE = "sketches"
 
@@ -38,7 +38,7 @@ def visitor_terms(configured: Terms, deltas: Iterable[Delta]) -> Terms:
         f"{delta.dataset}/{source}"
         for delta in deltas
         if delta.dataset in _DEFINABLE and delta.rollup == DATASETS[delta.dataset].rollups[0]
-        for source in decode(delta.payload, ()).keys["source"].values
+        for source in Packed([delta.payload]).values("source")[0]
     }
     return {key: configured.get(key, _USUAL_VISITOR) for key in keys}
 

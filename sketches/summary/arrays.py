@@ -1,6 +1,7 @@
 """Arrays as compressed bytes, and back within a limit on memory."""
 
 import threading
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgpack
@@ -16,6 +17,7 @@ _OWN_FRAMES = 256
 
 _OBJECT_BYTES = 32
 """What one byte of msgpack can cost as Python objects."""
+_FOUR, _LOW_NIBBLES = np.uint64(4), np.uint64(0x0F0F0F0F0F0F0F0F)
 
 
 class _Zstd(threading.local):
@@ -36,9 +38,9 @@ def pack_objects(objects: object) -> bytes:
 def pack_numbers(numbers: NDArray[Any]) -> list[Any]:
     """Numbers from 0 as their count and byte planes, lowest first: bytes of one significance compress well together."""
     width = (int(numbers.max(initial=0)).bit_length() + 7) // 8
-    planes = numbers.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8)[:, :width].T
-    frames = list(planes) if len(numbers) >= _OWN_FRAMES else [planes] if width else []
-    return [len(numbers), *(_zstd.compress(frame.tobytes()) for frame in frames)]
+    planes = [(numbers >> 8 * index if index else numbers).astype(np.uint8).tobytes() for index in range(width)]
+    frames = planes if len(numbers) >= _OWN_FRAMES or not width else [b"".join(planes)]
+    return [len(numbers), *map(_zstd.compress, frames)]
 
 
 def zigzag(numbers: Ints) -> Ints:
@@ -52,16 +54,52 @@ def unzigzag(numbers: Ints) -> Ints:
 
 def pack_registers(registers: Registers) -> bytes:
     """Two registers to a byte: first their low four bits, then their high ones, which are nearly all 0."""
-    first, second = registers.reshape(2, -1)
-    return _zstd.compress(((first & 15) | (second * 16)).tobytes() + ((first >> 4) | (second & 240)).tobytes())
+    return _zstd.compress(_swap_nibbles(registers).tobytes())
 
 
 def unpack_registers(frame: bytes) -> Registers:
-    low, high = np.frombuffer(_zstd.decompress(frame), np.uint8).reshape(2, -1)
-    return np.concatenate([(low & 15) | (high * 16), (low >> 4) | (high & 240)])
+    return _swap_nibbles(np.frombuffer(_zstd.decompress(frame), np.uint8))
+
+
+def _swap_nibbles(octets: Registers) -> Registers:
+    """Exchange the high four bits of each byte in the first half with the low four of its like in the second."""
+    halves = octets.view(np.uint64).reshape(2, -1).copy()
+    first, second = halves
+    differences = (first >> _FOUR ^ second) & _LOW_NIBBLES
+    first ^= differences << _FOUR
+    second ^= differences
+    return halves.view(np.uint8).reshape(-1)
 
 
 class Unpacker:
+    """Trusts its input."""
+
+    def charge(self, size: int) -> None:
+        """Be told of memory that is about to be taken."""
+
+    def charge_frames(self, frames: Iterable[bytes], factor: int = 1) -> None:
+        """Likewise, for `factor` times what some frames hold."""
+
+    def outline(self, payload: bytes) -> Any:
+        """Uncompressed msgpack, which is mostly long strings of bytes in a few lists."""
+        return msgpack.unpackb(payload)
+
+    def objects(self, frame: bytes) -> Any:
+        self.charge_frames([frame], _OBJECT_BYTES)
+        return msgpack.unpackb(_zstd.decompress(frame))
+
+    def numbers(self, arrays: Sequence[list[Any]]) -> Ints:
+        """Packed arrays end to end. Many small ones cost little more than one large one."""
+        decompress = _zstd.decompress
+        unpacked = [(array[0], b"".join(map(decompress, array[1:]))) for array in arrays if array[0]]
+        numbers = np.zeros((sum(count for count, _ in unpacked), 8), np.uint8)
+        for index in range(max((len(planes) // count for count, planes in unpacked), default=0)):
+            parts = [planes[index * count : (index + 1) * count] or bytes(count) for count, planes in unpacked]
+            numbers[:, index] = np.frombuffer(b"".join(parts), np.uint8)
+        return numbers.view("<i8").reshape(-1)
+
+
+class WaryUnpacker(Unpacker):
     """Counts the memory that unpacking will take before taking it, and raises `ValueError` past a limit."""
 
     def __init__(self, limit: int) -> None:
@@ -72,30 +110,21 @@ class Unpacker:
         if size < 0 or self._left < 0:
             raise ValueError("the table is too large once unpacked")
 
-    def charge_frame(self, frame: bytes, factor: int = 1) -> None:
-        self.charge(zstandard.frame_content_size(frame) * factor)
+    def charge_frames(self, frames: Iterable[bytes], factor: int = 1) -> None:
+        for frame in frames:
+            self.charge(zstandard.frame_content_size(frame) * factor)
 
     def outline(self, payload: bytes) -> Any:
-        """Uncompressed msgpack, which is mostly long strings of bytes in a few lists."""
-
         def counted(items: Any) -> Any:
             self.charge((len(items) + 2) * 2 * _OBJECT_BYTES)
             return items
 
         return msgpack.unpackb(payload, list_hook=counted, object_hook=counted, max_array_len=1 << 16, max_map_len=256)
 
-    def objects(self, frame: bytes) -> Any:
-        self.charge_frame(frame, _OBJECT_BYTES)
-        return msgpack.unpackb(_zstd.decompress(frame))
-
-    def numbers(self, packed: list[Any]) -> Ints:
-        count, *frames = packed
-        self.charge(count * 8)
-        numbers = np.zeros((count, 8), np.uint8)
-        if frames:
-            if sum(abs(zstandard.frame_content_size(frame)) for frame in frames) > count * 8:
-                raise ValueError("an array has more bytes than numbers")
-            planes = np.frombuffer(b"".join(map(_zstd.decompress, frames)), np.uint8).reshape(-1, count)
-            for index, plane in enumerate(planes):
-                numbers[:, index] = plane
-        return numbers.view("<i8").reshape(count)
+    def numbers(self, arrays: Sequence[list[Any]]) -> Ints:
+        for count, *frames in arrays:
+            self.charge(count * 8)
+            size = sum(abs(zstandard.frame_content_size(frame)) for frame in frames)
+            if type(count) is not int or size > count * 8 or size % max(count, 1):
+                raise ValueError("an array's bytes do not match its numbers")
+        return super().numbers(arrays)

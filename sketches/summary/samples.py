@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..events import VALUE_BITS, Ints
 
@@ -16,6 +17,8 @@ EXACT = 256
 
 DROP = -1
 """As a cell's group: leave the cell out."""
+_MANY = 1 << 15
+Numbers = NDArray[Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +37,14 @@ class Samples:
     @classmethod
     def sort(cls, cells: Ints, values: Ints, size: int, *, distinct: bool = False) -> Self:
         """Put each value in its cell. A MISSING value makes a negative key, which is left out."""
-        keys = cells << VALUE_BITS
-        keys |= values
-        keys.sort()
-        if distinct and len(keys) > 1:
-            first = np.ones(len(keys), np.bool_)
-            np.not_equal(keys[1:], keys[:-1], out=first[1:])
-            keys = keys[first]
-        edges = keys.searchsorted(np.arange(size + 1) << VALUE_BITS)
-        keys &= (1 << VALUE_BITS) - 1
-        return cls(edges - edges[0], keys[edges[0] :])
+        bits = 31 - size.bit_length()
+        if len(values) >= _MANY and not distinct and (narrowed := _narrowed(values, bits)):
+            codes, rare = narrowed
+            edges, codes = _sorted(cells.astype(np.int32), codes, size, bits, distinct)
+            values, replaced = codes.astype(np.int64), (codes >= 1 << bits - 1).nonzero()[0]
+            values[replaced] = rare[values[replaced] - (1 << bits - 1)]
+            return cls(edges, values)
+        return cls(*_sorted(cells, values, size, VALUE_BITS, distinct))
 
     @property
     def sizes(self) -> Ints:
@@ -63,6 +64,34 @@ class Samples:
         edges = Samples.from_sizes(np.where(large, 0, sizes), self.values).edges
         kept = (self.edges[:-1] - edges[:-1]).repeat(np.diff(edges)) + np.arange(edges[-1])
         return Samples(edges, self.values[kept]), taken
+
+
+def _sorted(cells: Numbers, values: Numbers, size: int, bits: int, distinct: bool) -> tuple[Ints, Numbers]:
+    keys = cells << bits
+    keys |= values
+    keys.sort()
+    if distinct and len(keys) > 1:
+        first = np.ones(len(keys), np.bool_)
+        np.not_equal(keys[1:], keys[:-1], out=first[1:])
+        keys = keys[first]
+    edges = keys.searchsorted(np.arange(size + 1, dtype=keys.dtype) << bits)
+    keys &= (1 << bits) - 1
+    return edges - edges[0], keys[edges[0] :]
+
+
+def _narrowed(values: Ints, bits: int) -> tuple[Numbers, Ints] | None:
+    """Codes of so many bits in the values' order, if most values can stand for themselves; and the others, sorted.
+
+    Keys of 32 bits sort twice as fast.
+    """
+    limit = 1 << bits - 1
+    large = (values >= limit).nonzero()[0]
+    if len(large) > min(limit, len(values) // 8):
+        return None
+    rare, places = np.unique(values[large], return_inverse=True)
+    codes = values.astype(np.int32)
+    codes[large] = limit + places
+    return codes, rare
 
 
 def gather(parts: Sequence[tuple[Samples, Ints]]) -> tuple[Ints, Ints]:

@@ -26,7 +26,7 @@ from ...sketches.rollups import FEW, keep_for
 from ...sketches.store.pieces import Kind
 from ...sketches.store.terms import Terms, hash_terms
 from ...sketches.summary.cells import Cells
-from ...sketches.summary.codec import decode
+from ...sketches.summary.decoding import Packed
 from ..files.content import contents
 from ..parsing import End, Parsers
 from ..reading.pending import Pending, Totals
@@ -130,7 +130,7 @@ class _Unite(beam.CombineFn):  # type: ignore[misc]
         keep = keep_for(self._settings, period.level, slack)
         merged = []
         for rollup in dict.fromkeys(delta.rollup for delta in held):
-            tables = [decode(delta.payload) for delta in held if delta.rollup == rollup]
+            tables = [Packed([delta.payload for delta in held if delta.rollup == rollup]).cells()]
             merged.append(Delta.of(dataset, rollup, period, Cells.merge(tables, ("source", *rollup), keep)))
         return merged
 

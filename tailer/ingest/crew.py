@@ -11,8 +11,6 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from ...config.errors import LogsketchError
-from ...config.settings import Settings
-from ...sketches.store.upkeep import settle
 from ..reading.logfile import Desk
 from .plan import Files, Job, Slice
 from .worker import Outcome, Worker
@@ -23,8 +21,8 @@ OpenDesk = Callable[[], AbstractContextManager[Desk]]
 class Crew:
     """Each worker commits its own jobs. Jobs are taken in order, so a slice only ever waits for one that has begun."""
 
-    def __init__(self, settings: Settings, jobs: list[Job], open_desk: OpenDesk) -> None:
-        self._settings, self._jobs, self._open_desk = settings, jobs, open_desk
+    def __init__(self, jobs: list[Job], open_desk: OpenDesk) -> None:
+        self._jobs, self._open_desk = jobs, open_desk
         self._context = multiprocessing.get_context("fork")
         self._parent = os.getpid()
         self._next = self._context.Value("q", 0)
@@ -69,12 +67,6 @@ class Crew:
                     outcome = self._do(index, desk)
                     self._done[index] = True
                     sender.send((index, outcome))
-                self._await(range(len(self._jobs)))
-                # The numbers after the jobs' stand for the rollups, whose deltas can be merged side by side.
-                rollups = desk.ledger.store.rollups()
-                while index - len(self._jobs) < len(rollups):
-                    settle(desk.ledger.store, self._settings, time.time(), rollups[index - len(self._jobs)])
-                    index = self._take()
             sender.send(None)
         except LogsketchError as error:
             sender.send(error)

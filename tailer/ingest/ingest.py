@@ -1,12 +1,11 @@
 """Reading files once: alone if they are small, else on every core."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ...config.settings import Settings
+from ...sketches.store.catchup import catch_up, usual_workers
 from ...sketches.store.store import Store
-from ...sketches.store.upkeep import tidy
 from ..files.finding import Log
 from ..follow.lock import running_daemon
 from ..heap import keep_freed_memory
@@ -15,11 +14,8 @@ from ..parsing import Parsers
 from ..reading.logfile import Desk, Role
 from ..reading.pending import Pending
 from ..scan.scanner import kernel
-from .plan import LEAST_SHARE, Job, cores, effort, modified, plan
+from .plan import LEAST_SHARE, Job, effort, modified, plan
 from .worker import Outcome, Worker, is_pipe
-
-MAX_WORKERS = 8
-"""Commits take turns, and each worker has its own memory, so more than these gain little."""
 
 
 def ingest(
@@ -39,20 +35,21 @@ def ingest(
     pipes = [log for log in logs if is_pipe(log)]
     # Oldest first, so that the files of one hour come together and the hour is sketched in one go.
     files = sorted((log for log in logs if log not in pipes), key=modified)
-    workers = min(workers or min(cores(), MAX_WORKERS), sum(map(effort, files)) // LEAST_SHARE)
+    workers = workers or usual_workers()
+    readers = min(workers, sum(map(effort, files)) // LEAST_SHARE)
     jobs: list[Job] = []
-    if workers > 1:
+    if readers > 1:
         with open_desk() as desk:
-            jobs = plan(files, workers, desk)
+            jobs = plan(files, readers, desk)
     if len(jobs) > 1:
         from .crew import Crew
 
         kernel()
-        for done in Crew(settings, jobs, open_desk).run(workers, advance):
+        for done in Crew(jobs, open_desk).run(readers, advance):
             outcome.add(done)
         files = []
     with open_desk() as desk:
         for group in (files, *([pipe] for pipe in pipes)):
             outcome.add(Worker(desk, advance).read_files(group))
-        tidy(desk.ledger.store, settings, time.time())
+    catch_up(settings, workers)
     return outcome

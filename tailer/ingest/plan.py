@@ -1,7 +1,6 @@
 """Dividing the files among the cores."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -65,10 +64,6 @@ def modified(log: Log) -> int:
 def effort(log: Log) -> int:
     """A guess at the bytes of text."""
     return size_of(log) * (_EXPANSION if log.path.suffix in COMPRESSED else 1)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def plan(logs: list[Log], workers: int, desk: Desk) -> list[Job]:

@@ -18,7 +18,8 @@ from logsketch.sketches.fleet.frames import MAX_FRAME, Closing, Header, Mark, Op
 from logsketch.sketches.periods import Level
 from logsketch.sketches.store.database import FORMAT
 from logsketch.sketches.store.pieces import Kind
-from logsketch.sketches.summary.codec import decode, encode
+from logsketch.sketches.summary.decoding import decode
+from logsketch.sketches.summary.encoding import encode
 from support.fleet import MARCH, rewrite
 from support.mutation import with_a_changed_kll
 from support.traffic import random_events, save

@@ -13,8 +13,9 @@ from logsketch.sketches.batch import tabulate
 from logsketch.sketches.events import MISSING, VALUE_BITS
 from logsketch.sketches.periods import Level
 from logsketch.sketches.summary.cells import MAX_STORED_CELLS, Cells
-from logsketch.sketches.summary.codec import Packed, decode, encode
+from logsketch.sketches.summary.decoding import Packed, decode
 from logsketch.sketches.summary.digest import Digest
+from logsketch.sketches.summary.encoding import encode
 from logsketch.sketches.summary.folding import OTHER
 from logsketch.sketches.summary.hll import Items, coupons_of
 from logsketch.sketches.summary.visitors import Visitors
@@ -124,7 +125,7 @@ def test_the_95_percent_interval_holds_about_95_percent_of_the_time(count):
 
 
 def test_unpacking_some_cells_gives_what_unpacking_all_does():
-    packed = Packed(encode(table(random_events(6, 100_000, 0, 3600, routes=400))))
+    packed = Packed([encode(table(random_events(seed, 100_000, 0, 3600, routes=400))) for seed in (6, 7)])
     whole = packed.cells()
     wanted = np.random.default_rng(6).random(len(whole)) < 0.01
     some = packed.cells(wanted=wanted)

@@ -19,7 +19,8 @@ from logsketch.sketches.fleet.images import Unsound
 from logsketch.sketches.fleet.soundness import RowChecker
 from logsketch.sketches.store.pieces import Kind
 from logsketch.sketches.summary.cells import Cells
-from logsketch.sketches.summary.codec import decode, encode
+from logsketch.sketches.summary.decoding import decode
+from logsketch.sketches.summary.encoding import encode
 
 from .traffic import LATER, random_events
 

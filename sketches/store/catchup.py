@@ -1,0 +1,86 @@
+"""All the upkeep that an import or a merge leaves, on every core."""
+
+import os
+import signal
+from collections import Counter, defaultdict
+from contextlib import suppress
+from time import time
+from typing import Any
+
+from ...config.errors import LogsketchError
+from ...config.settings import Settings
+from ..periods import Level, Period
+from .store import Store
+from .upkeep import Chore, due, settle, tidy
+
+MAX_WORKERS = 8
+"""Commits take turns, and each worker has its own memory, so more than these gain little."""
+_WORTH_A_PROCESS = 1 << 20
+"""Stored bytes that take about a tenth of a second to merge."""
+_ROUNDS = ((Level.MINUTE, Level.HOUR, Level.DAY), (Level.MONTH,), (Level.YEAR,))
+"""Each is made from the one before."""
+
+Task = list[Chore]
+
+
+def usual_workers() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+
+
+def catch_up(settings: Settings, workers: int) -> None:
+    """Close the store first: no connection survives a fork."""
+    now = int(time())
+    for levels in _ROUNDS if workers > 1 else ():
+        with Store.create(settings) as store:
+            tasks = _tasks(store, levels, workers, now)
+        if len(tasks) > 1:
+            _share(settings, tasks, workers, now)
+    with Store.create(settings) as store:
+        tidy(store, settings, now)
+
+
+def _tasks(store: Store, levels: tuple[Level, ...], workers: int, now: int) -> list[Task]:
+    """Chores that do not depend on each other's, or none if there is little to do."""
+    chores = [chore for level in levels for chore in due(store, level, now)]
+    spans = [Period.around(levels[-1], chore.period.start) for chore in chores]
+    # A quiet period's rollups are quicker together, so they are parted only to give every worker something to do.
+    parted = len(set(spans)) < 4 * workers
+    tasks, sizes = defaultdict(list), Counter[tuple[Period, int]]()
+    for span, chore in zip(spans, chores, strict=True):
+        key = span, chore.rollup.id * parted
+        tasks[key].append(chore)
+        sizes[key] += _bytes_within(store, chore)
+    return [tasks[key] for key, _ in sizes.most_common()] if sizes.total() >= _WORTH_A_PROCESS else []
+
+
+def _bytes_within(store: Store, chore: Chore) -> int:
+    """About how much a chore has to read."""
+    (level, start), end = chore.period, chore.period.end
+    with store.reading() as db:
+        query = "SELECT total(size) FROM pieces WHERE rollup = ? AND level IN (?, ?) AND start >= ? AND start < ?"
+        return int(db.execute(query, (chore.rollup.id, level - 1, level, start, end)).fetchone()[0])
+
+
+def _share(settings: Settings, tasks: list[Task], workers: int, now: int) -> None:
+    import multiprocessing
+
+    context = multiprocessing.get_context("fork")
+    work = (settings, tasks, context.Value("q", 0), os.getpid(), now)
+    processes = [context.Process(target=_work, args=work, daemon=True) for _ in range(min(workers, len(tasks)))]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+
+
+def _work(settings: Settings, tasks: list[Task], taken: Any, parent: int, now: int) -> None:
+    """What goes wrong here is left for the last `tidy` to meet again, and to report."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with suppress(LogsketchError), Store.create(settings) as store:
+        while os.getppid() == parent:
+            with taken.get_lock():
+                index, taken.value = taken.value, taken.value + 1
+            if index >= len(tasks):
+                return
+            for _ in settle(store, settings, tasks[index], now):
+                pass

@@ -1,0 +1,43 @@
+"""Letting hours give way to days, and deleting days, once they are old enough."""
+
+from collections.abc import Iterator
+
+from ...config.settings import Settings
+from ...config.times import DAY
+from ...config.times import seconds as length
+from ..periods import Level, Period
+from . import pieces
+from .compaction import Compactor
+from .pieces import Kind, StoredRollup
+from .plan import EARLIEST, plan
+from .store import Store
+
+
+def retain(store: Store, settings: Settings, now: int) -> Iterator[None]:
+    """Ages are measured from the clock and never from the data, so a line with a wild date moves nothing."""
+    hours, days = settings.retention.hours, settings.retention.days
+    for rollup in store.rollups() if hours or days else ():
+        if days:
+            cutoff = (now - length(days)) // DAY * DAY
+            if expired := plan(store, rollup, EARLIEST, cutoff, usable=lambda _: False):
+                with store.writing() as db:
+                    for piece in expired:
+                        pieces.remove(db, piece)
+                yield
+        for origin in store.origins():
+            if hours and origin.own:
+                for day in _days_with_hours(store, rollup, origin.id, (now - length(hours)) // DAY * DAY):
+                    Compactor(store, settings).compact(rollup, day, origin.id)
+                    yield
+
+
+def _days_with_hours(store: Store, rollup: StoredRollup, origin: int, before: int) -> list[Period]:
+    with store.reading() as db:
+        found = [
+            piece
+            for level in (Level.MINUTE, Level.HOUR)
+            for piece in pieces.find(db, rollup, level, EARLIEST, before, origin)
+        ]
+    return sorted(
+        {Period.around(Level.DAY, piece.period.start) for piece in found if piece.kind in (Kind.DELTA, Kind.BASE)}
+    )

@@ -1,0 +1,208 @@
+"""Stored tables of cells, unpacked together and only as far as they are needed."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import accumulate, chain, compress, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..events import Column, Ints, Value
+from .arrays import Unpacker, WaryUnpacker, unpack_registers, unzigzag
+from .cells import Cells
+from .digest import Digest
+from .encoding import BLOCK
+from .folding import Fold
+from .measure import Measure
+from .samples import Samples
+from .visitors import Visitors
+
+Wanted = NDArray[np.bool_] | None
+"""For each cell, whether its sketches are needed; None for all."""
+_Sketch = TypeVar("_Sketch")
+
+
+def decode(payload: bytes, limit: int | None = None) -> Cells:
+    """Unpack a table whose checksum has been verified. One that would take over `limit` bytes raises `ValueError`."""
+    return Packed([payload], limit).cells()
+
+
+class Packed:
+    """One or more tables, end to end as if they were one. Cells with the same keys are not merged.
+
+    A call on arrays costs as much as hundreds of cells, so reading a day's hours in one go is several times faster.
+    """
+
+    def __init__(self, payloads: Sequence[bytes], limit: int | None = None) -> None:
+        self.payloads = payloads
+        self._unpack = Unpacker() if limit is None else WaryUnpacker(limit)
+        outlines = map(self._unpack.outline, payloads)
+        self._labels, counts, self._codes, self._visitors, self._measures = zip(*outlines, strict=True)
+        self.counts = unzigzag(self._unpack.numbers(counts))
+        self.lengths: list[int] = [packed[0] for packed in counts]
+        """How many cells each table has."""
+        self._columns: dict[str, Column] = {}
+        self._whole: dict[str, Samples] = {}
+
+    @cached_property
+    def _values_and_folds(self) -> list[Any]:
+        return list(map(self._unpack.objects, self._labels))
+
+    @cached_property
+    def _varying(self) -> list[dict[str, Any]]:
+        """Each table's packed codes. A dimension with one value has none."""
+        names = ([name for name, known in values.items() if len(known) > 1] for values, _ in self._values_and_folds)
+        return [dict(zip(*each, strict=True)) for each in zip(names, self._codes, strict=True)]
+
+    @property
+    def dimensions(self) -> list[str]:
+        """Those that all the tables have."""
+        (first, _), *others = self._values_and_folds
+        return [name for name in first if all(name in values for values, _ in others)]
+
+    @property
+    def measures(self) -> list[str]:
+        """Those that any of the tables has."""
+        return list(dict.fromkeys(chain.from_iterable(self._measures)))
+
+    def values(self, name: str) -> list[list[Value]]:
+        """Each table's values of a dimension."""
+        return [values[name] for values, _ in self._values_and_folds]
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            packed = [codes.get(name, [length]) for codes, length in zip(self._varying, self.lengths, strict=True)]
+            self._columns[name] = Column.stacked(self._unpack.numbers(packed), self.values(name), self.lengths)
+        return self._columns[name]
+
+    def folds(self, name: str) -> dict[int, Fold]:
+        """By the place of each table in which a dimension has been folded."""
+        return {
+            place: Fold(folds[name][0], dict(zip(values[name], folds[name][1], strict=True)))
+            for place, (values, folds) in enumerate(self._values_and_folds)
+            if name in folds
+        }
+
+    def cells(
+        self, only: Collection[str] | None = None, by: Iterable[str] | None = None, wanted: Wanted = None
+    ) -> Cells:
+        """The counts, all sketches or `only` those named ("visitors" and the measures), and all keys or those `by`.
+
+        The sketches of cells that are not `wanted` may come out empty.
+        """
+        keys = {name: self.column(name) for name in (self.dimensions if by is None else by)}
+        return Cells(
+            keys,
+            self.counts,
+            self._unpack_visitors(wanted) if only is None or "visitors" in only else None,
+            {name: self._unpack_measure(name, wanted) for name in self.measures if only is None or name in only},
+            {name: Fold.add(folds.values()) for name in keys if (folds := self.folds(name))},
+        )
+
+    def _unpack_visitors(self, wanted: Wanted) -> Visitors | None:
+        precisions = {packed[0] for packed in self._visitors if packed is not None}
+        if len(precisions) > 1:
+            raise ValueError("HLL sketches of different precision cannot be united")
+        if not precisions:
+            return None
+        exact, cells, frames = self._parts([None if packed is None else packed[1:] for packed in self._visitors])
+        self._unpack.charge_frames(chain.from_iterable(frames))
+        sketches = _Lazy(self.lengths, cells, frames, 1, lambda frame: [unpack_registers(frame)])
+        return Visitors(self._samples("visitors", exact, wanted), sketches, precisions.pop())
+
+    def _unpack_measure(self, name: str, wanted: Wanted) -> Measure:
+        exact, cells, blocks = self._parts([measures.get(name) for measures in self._measures])
+        digests = _Lazy(self.lengths, cells, blocks, BLOCK, partial(_unpack_digests, self._unpack))
+        return Measure(self._samples(f"measure {name}", exact, wanted), digests)
+
+    def _parts(self, packed: list[Any]) -> Iterator[Sequence[Any]]:
+        """The tables' samples, their sketched cells, and their sketches. A table that lacks them gets empty ones."""
+        pairs = zip(packed, self.lengths, strict=True)
+        return zip(*(([[length]], [], []) if each is None else each for each, length in pairs), strict=True)
+
+    def _samples(self, name: str, packed: Sequence[list[Any]], wanted: Wanted) -> Samples:
+        if wanted is not None and not wanted.all():
+            return _unpack_samples(self._unpack, packed, self.counts, wanted)
+        if name not in self._whole:
+            self._whole[name] = _unpack_samples(self._unpack, packed, self.counts, None)
+        return self._whole[name]
+
+
+class _Lazy(Mapping[int, _Sketch]):
+    """Cells' sketches, packed `width` to a block. A block is unpacked only when asked for: a filter wants few."""
+
+    def __init__(
+        self,
+        lengths: Sequence[int],
+        cells: Sequence[list[int]],
+        blocks: Sequence[list[Any]],
+        width: int,
+        unpack: Callable[[Any], list[_Sketch]],
+    ) -> None:
+        """`lengths`, `cells` and `blocks` have an item for each table."""
+        self._places: dict[int, tuple[Any, int]] = {}
+        for first, own_cells, own_blocks in zip(accumulate(lengths, initial=0), cells, blocks, strict=False):
+            if len(set(own_cells)) != len(own_cells) or len(own_blocks) != -(-len(own_cells) // width):
+                raise ValueError("the sketches do not match their cells")
+            for index, cell in enumerate(own_cells):
+                self._places[first + cell] = own_blocks[index // width], index % width
+        self._unpack = unpack
+        self._open: tuple[Any, list[_Sketch]] = object(), []
+
+    def __getitem__(self, cell: int) -> _Sketch:
+        block, place = self._places[cell]
+        if (found := self._open)[0] is not block:
+            found = self._open = block, self._unpack(block)
+        return found[1][place]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+def _unpack_samples(unpack: Unpacker, tables: Sequence[list[Any]], counts: Ints, wanted: Wanted) -> Samples:
+    shortfall = unpack.numbers([table[0] for table in tables])
+    blocks = [block for table in tables for block in table[1:]]
+    unpack.charge(counts.nbytes)
+    sizes = (counts - unzigzag(shortfall - 1)) * (shortfall != 0)
+    if len(shortfall) != len(counts) or sizes.sum() != sum(block[0] for block in blocks) or sizes.min(initial=0) < 0:
+        raise ValueError("the cells' sizes do not match their values")
+    if wanted is None:
+        samples = Samples.from_sizes(sizes, unpack.numbers(blocks))
+    else:
+        samples = Samples.from_sizes(sizes * wanted, _pick(unpack, blocks, sizes, wanted))
+    if len(steps := samples.values):
+        starts = samples.edges[:-1].compress(samples.sizes)
+        steps[starts[1:]] -= np.add.reduceat(steps, starts)[:-1]
+        steps.cumsum(out=steps)
+    return samples
+
+
+def _pick(unpack: Unpacker, blocks: list[Any], sizes: Ints, wanted: NDArray[np.bool_]) -> Ints:
+    """The numbers of the wanted cells, from only the blocks that have some."""
+    starts, sizes = (sizes.cumsum() - sizes)[wanted], sizes[wanted]
+    places = (starts - (sizes.cumsum() - sizes)).repeat(sizes) + np.arange(sizes.sum())
+    lengths = np.array([block[0] for block in blocks], np.int64)
+    taken = np.diff(places.searchsorted(lengths.cumsum()), prepend=0)
+    skipped = (lengths * (taken == 0)).cumsum()
+    return unpack.numbers(list(compress(blocks, taken)))[places - skipped.repeat(taken)]
+
+
+def _unpack_digests(unpack: Unpacker, block: list[Any]) -> list[Digest]:
+    heads, buckets, steps = block
+    heads = unpack.objects(heads)
+    runs = _cut(unpack.numbers([buckets]), [head[5] for head in heads])
+    klls = _cut(unpack.numbers([steps]).astype("<u4").cumsum(dtype="<u4"), [head[6] for head in heads])
+    return [
+        Digest(count, total, least, most, first, run, kll.tobytes())
+        for (count, total, least, most, first, _, _), run, kll in zip(heads, runs, klls, strict=True)
+    ]
+
+
+def _cut(array: NDArray[Any], lengths: Sequence[int]) -> Iterator[NDArray[Any]]:
+    if min(lengths, default=0) < 0 or sum(lengths) != len(array):
+        raise ValueError("the digests' lengths do not match their contents")
+    return (array[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
