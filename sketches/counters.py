@@ -1,6 +1,5 @@
 """Counting what the daemon reads, for Prometheus. The totals commit with the positions, so each line counts once."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,13 +11,11 @@ import numpy as np
 from ..config.settings import Settings
 from .events import MISSING, Column, Events, Ints
 from .store.store import Change, Store
+from .summary.grouping import add_up, group
 from .totals import BOUNDS, COUNTED_BY, MEASURES, Site, Totals
 
 _SPACE, _KEY = "counters", "totals"
 _DECODER = msgspec.msgpack.Decoder(Totals)
-_DENSE_KEYS = 1 << 15
-"""Up to this many possible groups, counting into an array beats sorting."""
-
 # Searching these gives 0 for a missing value, and one more than its bucket for any other.
 _EDGES = {measure: np.array([MISSING, *bounds]) for measure, bounds in BOUNDS.items()}
 
@@ -34,37 +31,23 @@ def decode_totals(record: bytes | None, max_series: int) -> Totals:
 class _Groups(NamedTuple):
     """Events counted by the values of some columns. It stays in arrays, so a flood of distinct values is small."""
 
-    values: list[Sequence[Any]]
-    codes: tuple[Ints, ...]
+    keys: list[Column]
     counts: Ints
     sums: Ints
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """Each group's values, with "" for null, then its count and its sum."""
-        pairs = zip(self.values, self.codes, strict=True)
-        labels = [["" if values[code] is None else values[code] for code in codes.tolist()] for values, codes in pairs]
+        labels = [["" if value is None else value for value in column.tolist()] for column in self.keys]
         return zip(*labels, self.counts.tolist(), self.sums.tolist(), strict=True)
 
 
 def _group(columns: Sequence[Column], weights: Ints | None = None) -> _Groups:
     """The groups that occur, heaviest first, which is the order in which they claim label sets."""
-    shape = [len(column.values) for column in columns]
-    keys = np.zeros(len(columns[0].codes), np.int64)
-    for column, size in zip(columns, shape, strict=True):
-        if size > 1:
-            keys *= size
-            keys += column.codes
-    distinct = None
-    if math.prod(shape) > _DENSE_KEYS:
-        distinct, keys = np.unique(keys, return_inverse=True)
-    counts = np.bincount(keys)
-    sums = np.zeros(len(counts), np.int64)
-    if weights is not None:
-        np.add.at(sums, keys, weights)
-    used = np.flatnonzero(counts)
-    used = used[np.argsort(-counts[used], kind="stable")]
-    codes = np.unravel_index(used if distinct is None else distinct[used], shape)
-    return _Groups([column.values for column in columns], codes, counts[used], sums[used])
+    groups, size, keys = group({str(place): each for place, each in enumerate(columns)}, len(columns[0].codes))
+    counts = np.bincount(groups, minlength=size)
+    sums = np.zeros(size, np.int64) if weights is None else add_up(groups, weights, size)
+    order = np.argsort(-counts, kind="stable")
+    return _Groups([column.take(order) for column in keys.values()], counts[order], sums[order])
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,7 +29,7 @@ _DISORDER = {"access": 30 * MINUTE, "app": 2 * MINUTE}
 _TIMES_OF_DAY = 1 << Clock.TIME_OF_DAY | 1 << Clock.ZONED_TIME_OF_DAY
 
 
-class Context(msgspec.Struct, frozen=True):
+class Context(msgspec.Struct, frozen=True, array_like=True):
     """What the parser must remember at a position in a file. `Context()` is right for offset 0."""
 
     line: int = 0

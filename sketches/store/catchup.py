@@ -10,6 +10,7 @@ from typing import Any
 from ...config.errors import LogsketchError
 from ...config.settings import Settings
 from ..periods import Level, Period
+from .compaction import AMPLE, Compactor
 from .store import Store
 from .upkeep import Chore, due, settle, tidy
 
@@ -82,5 +83,5 @@ def _work(settings: Settings, tasks: list[Task], taken: Any, parent: int, now: i
                 index, taken.value = taken.value, taken.value + 1
             if index >= len(tasks):
                 return
-            for _ in settle(store, settings, tasks[index], now):
+            for _ in settle(store, Compactor(store, settings, AMPLE), tasks[index], now):
                 pass

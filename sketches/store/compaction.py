@@ -15,14 +15,16 @@ from .pieces import FLEET, Kind, Piece, StoredRollup
 from .plan import in_chunks, plan
 from .store import Store
 
+LITTLE, AMPLE = 3 << 20, 16 << 20
+"""Stored bytes to merge in one go: as the daemon's memory allows, and as a command's does."""
 _STRAGGLERS = 8
 
 
 class Compactor:
     """A quiet period's rollups share their tables. Taken one after another, they share the unpacking too."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(self, store: Store, settings: Settings, room: int = LITTLE) -> None:
+        self._store, self._settings, self._room = store, settings, room
         self._unpacked: Packed | None = None
         self._joint: Delta | None = None
         """The merge of `_unpacked` by all its dimensions, once it has been needed."""
@@ -63,7 +65,7 @@ class Compactor:
     def _merge(self, found: list[Piece], period: Period) -> Delta:
         _, dataset, dimensions = found[0].rollup
         by, keep = ["source", *dimensions], keep_for(self._settings, period.level)
-        *earlier, last = in_chunks(found, most_bytes=3 << 20)
+        *earlier, last = in_chunks(found, most_bytes=self._room)
         if not earlier and sum(piece.events for piece in found) <= FEW:
             # With all the dimensions that they share, all rollups come to the same bytes, which are stored once.
             tables = self._unpack(last)

@@ -10,7 +10,7 @@ from ...config.times import MINUTE
 from ..periods import RECENT, Level, Period
 from ..podcast.counting import reconcile
 from . import attachments
-from .compaction import Compactor
+from .compaction import AMPLE, LITTLE, Compactor
 from .pieces import FLEET, StoredRollup
 from .retention import retain
 from .store import Store
@@ -36,7 +36,8 @@ def tidy(store: Store, settings: Settings, now: float, seconds: float | None = N
     attachments.expire(store, now)
     reconcile(store, settings, now)
     chores = (chore for level in Level for chore in due(store, level, int(now), patient=seconds is not None))
-    for _ in chain(retain(store, settings, int(now)), settle(store, settings, chores, int(now))):
+    compactor = Compactor(store, settings, AMPLE if seconds is None else LITTLE)
+    for _ in chain(retain(store, settings, int(now)), settle(store, compactor, chores, int(now))):
         if deadline is not None and monotonic() > deadline:
             return True
     with store.reading() as db:
@@ -66,9 +67,8 @@ def due(store: Store, level: Level, now: int, *, patient: bool = False) -> list[
     ]
 
 
-def settle(store: Store, settings: Settings, chores: Iterable[Chore], now: int) -> Iterator[None]:
+def settle(store: Store, compactor: Compactor, chores: Iterable[Chore], now: int) -> Iterator[None]:
     """Leave each period as one piece for the fleet and one for each origin. It pauses after each merge."""
-    compactor = Compactor(store, settings)
     for period, rollup in chores:
         origins = store.origins()
         minutes_needed = period.level == Level.HOUR and now < period.end + RECENT

@@ -41,11 +41,14 @@ def fold(column: Column, counts: Ints | None, keep: int, before: Fold) -> tuple[
     values = column.values
     codes = column.codes.astype(np.int64, copy=False)
     weights = np.bincount(codes, minlength=len(values)) if counts is None else add_up(codes, counts, len(values))
-    ranked = [code for code in np.argsort(-weights, kind="stable").tolist() if values[code] not in (None, OTHER)]
-    if len(ranked) <= keep or not weights[ranked[keep]]:
+    unnamed = [values.index(value) for value in (None, OTHER) if value in values]
+    weights[unnamed] = 0
+    present = weights.nonzero()[0]
+    if len(present) <= keep:
         return column, before
+    ranked = present[np.argsort(-weights[present], kind="stable")].tolist()
     kept = [values[code] for code in ranked[:keep]]
-    recode = np.full(len(values), keep)
+    recode = np.full(len(values), keep, np.int32)
     recode[ranked[:keep]] = np.arange(keep)
     names = [*kept, OTHER]
     if None in values:
@@ -54,4 +57,4 @@ def fold(column: Column, counts: Ints | None, keep: int, before: Fold) -> tuple[
     # Without earlier folding, the heaviest of the folded values is the bound for them all.
     folded = ranked[keep:] if before.default else ranked[keep : keep + 1]
     default = max(before.default, *(weights.item(code) + before.missed(values[code]) for code in folded))
-    return Column(recode[codes], names), Fold(default, {value: before.missed(value) for value in kept})
+    return Column(recode.take(codes), names), Fold(default, {value: before.missed(value) for value in kept})

@@ -1,6 +1,7 @@
 """Numbering the distinct combinations of some columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def distinct(codes: NDArray[Any], size: int) -> tuple[Ints, Ints]:
     present = seen.nonzero()[0]
     lookup = np.empty(size, np.int64)
     lookup[present] = np.arange(len(present))
-    return present, lookup[codes]
+    return present, lookup.take(codes)
 
 
 def compact(column: Column) -> Column:
@@ -33,19 +34,35 @@ def compact(column: Column) -> Column:
 
 def group(columns: Mapping[str, Column], rows: int) -> tuple[Ints, int, dict[str, Column]]:
     """Each row's group, the number of groups, and the columns with one row for each group."""
-    combined, size = np.zeros(rows, np.int64), 1
-    for column in columns.values():
-        if len(column.values) > 1:
-            if size * len(column.values) >= 1 << 62:
-                present, combined = distinct(combined, size)
-                size = len(present)
-            combined *= len(column.values)
-            combined += column.codes
-            size *= len(column.values)
-    present, groups = distinct(combined, size)
-    example = np.empty(len(present), np.int64)
-    example[groups] = np.arange(rows)
-    return groups, len(present), {name: column.take(example) for name, column in columns.items()}
+    varying = {name: column for name, column in columns.items() if len(column.values) > 1}
+    shape = [len(column.values) for column in varying.values()]
+    if prod(shape) >= 1 << 62:
+        return _group_in_halves(columns, rows)
+    present, groups = distinct(_combine(list(varying.values()), rows), prod(shape))
+    codes = dict(zip(varying, np.unravel_index(present, shape) if varying else (), strict=True))
+    zeros = np.zeros(len(present), np.uint8)
+    return groups, len(present), {name: Column(codes.get(name, zeros), each.values) for name, each in columns.items()}
+
+
+def _combine(columns: Sequence[Column], rows: int) -> NDArray[Any]:
+    """Each row's place in an array with an axis for each column."""
+    if not columns:
+        return np.zeros(rows, np.int64)
+    combined = columns[0].codes.astype(np.min_scalar_type(-prod(len(column.values) for column in columns) - 1))
+    for column in columns[1:]:
+        combined *= len(column.values)
+        np.add(combined, column.codes, out=combined, casting="unsafe")
+    return combined
+
+
+def _group_in_halves(columns: Mapping[str, Column], rows: int) -> tuple[Ints, int, dict[str, Column]]:
+    """For more possible combinations than a number can hold."""
+    names = list(columns)
+    halves = (names[: len(names) // 2], names[len(names) // 2 :])
+    (left, _, left_keys), (right, width, right_keys) = (group({n: columns[n] for n in half}, rows) for half in halves)
+    present, groups = np.unique(left * width + right, return_inverse=True)
+    keys = {name: column.take(present // width) for name, column in left_keys.items()}
+    return groups, len(present), keys | {name: column.take(present % width) for name, column in right_keys.items()}
 
 
 def add_up(groups: NDArray[Any], counts: Ints, size: int) -> Ints:

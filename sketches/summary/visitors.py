@@ -58,7 +58,7 @@ class Visitors:
             candidates = (large & (sizes > 0)).nonzero()[0]
             rows = np.full(len(sizes), len(candidates))  # The small cells' items go to a last, spare row.
             rows[candidates] = np.arange(len(candidates))
-            filled = items.registers(rows[cells], len(candidates) + 1)
+            filled = items.registers(rows.take(cells), len(candidates) + 1)
             for cell, registers in zip(candidates.tolist(), filled, strict=False):
                 if cell in sketches:
                     sketches[cell] = np.maximum(sketches[cell], registers)
@@ -66,7 +66,7 @@ class Visitors:
                     sketches[cell] = registers.copy()
                 else:
                     large[cell] = False  # Many requests, but from few visitors.
-            small = (~large)[cells].nonzero()[0]
+            small = (~large).take(cells).nonzero()[0]
             cells, coupons = cells[small], coupons[small]
         return cls(Samples.sort(cells, coupons, len(sizes), distinct=True), sketches, items.precision)
 

@@ -54,20 +54,22 @@ class _Recogniser:
         from ua_parser.regex import Resolver
         from ua_parser_rs import UserAgentExtractor
 
-        self._resolver, self._domains = Resolver(ua_parser.load_lazy_builtins()), ua_parser.Domain.ALL
+        # The resolver's own results take as long to build as its extractors take to match.
+        resolver = Resolver(ua_parser.load_lazy_builtins())
+        self._extractors = resolver.ua.extract, resolver.os.extract, resolver.de.extract
         patterns = [*_TOOLS, *(pattern for pattern in _crawlers() if pattern not in _ALSO_PEOPLE)]
         # This extractor finds candidates by their literals, which is twenty times as fast as one alternation.
         self._bots = UserAgentExtractor((f"({pattern})", "$1", None, None, None, None) for pattern in patterns)
 
     def __call__(self, text: str) -> Agent:
-        found = self._resolver(text, self._domains).complete().with_defaults()
-        browser, system, device = found.user_agent.family, found.os.family, found.device
+        found = [extract(text) for extract in self._extractors]
+        browser, system, device = (each.family if each else UNKNOWN for each in found)
         if listed := self._bots.extract(text):
             name = listed.family.strip(" /;(.-")
             return Agent(name if _BROWSER.search(browser) else browser, system, _SPIDER, "true")
-        if device.family == _SPIDER:
+        if device == _SPIDER:
             return Agent(UNKNOWN if _BROWSER.search(browser) else browser, system, _SPIDER, "true")
-        return Agent(browser, system, _device(device.family, device.brand, system), "false")
+        return Agent(browser, system, _device(device, getattr(found[2], "brand", None), system), "false")
 
 
 def _device(family: str, brand: str | None, system: str) -> str:

@@ -22,7 +22,7 @@ class Interner:
         """Longer values are cut to this many bytes."""
         self._interpret = interpret
         # The entry after the last code stays 0, so that the kernels' -1 for no value becomes the code of null.
-        self._recode = [np.zeros(TABLE_CODES + 1, np.int32) for _ in range(dimensions)]
+        self._recode = [np.zeros(TABLE_CODES + 1, np.uint16) for _ in range(dimensions)]
         self._begin()
 
     def _begin(self) -> None:
@@ -44,7 +44,7 @@ class Interner:
     def columns(self, codes: Ints) -> list[Column]:
         if self._interpreted < self.table.count:
             self._catch_up()
-        return list(map(Column, [recode.take(codes) for recode in self._recode], self._values))
+        return list(map(Column, [recode.take(codes, mode="wrap") for recode in self._recode], self._values))
 
     def _catch_up(self) -> None:
         first, count = self._interpreted, self.table.count
