@@ -3,8 +3,10 @@
 import random
 import re
 import time
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from itertools import cycle, islice
+from operator import sub
 
 from .harness import FORMAT, PEERS, Result, daemon, serving
 
@@ -40,50 +42,50 @@ def write_live(files, lines, rate, seconds, servers):
 def follow(bench):
     """CPU, memory and disk writes while following."""
     lines = live_lines(bench.access_log(bench.lines(10_000_000)))
-    seconds = SCRAPE_SECONDS * 4
-    for count, loads in ((1, {1000: 1, 20_000: 0.25, 0: 2}), (500, {1000: None})):
-        folder = bench.empty("live")
-        files = [(folder / f"access.{number}.log").open("ab", buffering=0) for number in range(count)]
-        mtail = [
-            "mtail",
-            "--logtostderr",
-            "--address",
-            "127.0.0.1",
-            "--port",
-            "{port}",
-            "--progs",
-            PEERS / "access.mtail",
-        ]
-        logs = folder / "*.log"
-        with daemon(bench.empty("store"), logs, *FORMAT) as ours, serving(*mtail, "--logs", logs) as peer:
-            for rate, at_most in loads.items():
-                write_live(files, lines, rate, SCRAPE_SECONDS, [ours, peer])
-                wrote, logged = ours.status("io", "write_bytes"), sum(file.tell() for file in files)
-                used, peers = write_live(files, lines, rate, seconds, [ours, peer])
-                work = (f"{rate:,} lines a second" if rate else "nothing, right after that") + (
-                    f" in {count} files" if count > 1 else ""
-                )
-                figures = f"{used:.2%} of a core against {peers:.2%}"
-                yield Result(f"Following {work}: CPU, times mtail's", figures, used / peers, at_most=at_most)
-                if rate and count == 1:
-                    wrote, logged = (
-                        ours.status("io", "write_bytes") - wrote,
-                        sum(file.tell() for file in files) - logged,
-                    )
-                    yield Result(
-                        "Its disk writes, times the log's",
-                        f"{wrote / seconds / 1e3:.0f} kB/s",
-                        wrote / logged,
-                        at_most=1,
-                    )
-                    yield Result(
-                        "Its private memory, MB",
-                        f"mtail {peer.private_megabytes():.0f} MB",
-                        ours.private_megabytes(),
-                        at_most=150,
-                    )
-        for file in files:
-            file.close()
+    with side_by_side(bench, 1) as (files, servers):
+        yield from under_load(files, lines, 1000, servers, at_most=1)
+        yield from under_load(files, lines, 20_000, servers, at_most=0.25)
+        # The last busy minute is compacted once it has ended, which is no part of being idle.
+        yield against_mtail("The 75 seconds after that", write_live(files, lines, 0, 5 * SCRAPE_SECONDS, servers))
+        yield against_mtail("Idle from then on", write_live(files, lines, 0, 8 * SCRAPE_SECONDS, servers), 2)
+    with side_by_side(bench, 500) as (files, servers):
+        yield from under_load(files, lines, 1000, servers)
+
+
+@contextmanager
+def side_by_side(bench, count):
+    """Some empty logs, and the daemon and mtail following them."""
+    folder = bench.empty("live")
+    logs, address = folder / "*.log", ["--address", "127.0.0.1", "--port", "{port}"]
+    with ExitStack() as stack:
+        files = [stack.enter_context((folder / f"access.{n}.log").open("ab", buffering=0)) for n in range(count)]
+        ours = daemon(bench.empty("store"), logs, *FORMAT)
+        peer = serving("mtail", "--logtostderr", *address, "--progs", PEERS / "access.mtail", "--logs", logs)
+        yield files, [stack.enter_context(ours), stack.enter_context(peer)]
+
+
+def under_load(files, lines, rate, servers, at_most=None):
+    (ours, peer), seconds = servers, 4 * SCRAPE_SECONDS
+
+    def written():
+        return ours.status("io", "write_bytes"), sum(file.tell() for file in files)
+
+    write_live(files, lines, rate, SCRAPE_SECONDS, servers)
+    before, shares = written(), write_live(files, lines, rate, seconds, servers)
+    wrote, logged = map(sub, written(), before)
+    spread = f" in {len(files)} files" * (len(files) > 1)
+    yield against_mtail(f"Following {rate:,} lines a second{spread}", shares, at_most)
+    yield Result("Its disk writes, times the logs'", f"{wrote / seconds / 1e3:.0f} kB/s", wrote / logged, at_most=1)
+    yield Result(
+        "Its private memory, MB", f"mtail {peer.private_megabytes():.0f} MB", ours.private_megabytes(), at_most=150
+    )
+
+
+def against_mtail(work, shares, at_most=None):
+    used, peers = shares
+    return Result(
+        f"{work}: CPU, times mtail's", f"{used:.2%} of a core against {peers:.2%}", used / peers, None, at_most
+    )
 
 
 def memory(bench):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from ..exporters.text.terminal import printable
+from ..config.text import printable
 from .options import Command, store_options
 
 _OPTIONS = (

@@ -12,7 +12,7 @@ from ..config.errors import LogsketchError, UsageError
 from ..config.load import SYSTEM_CONFIG
 from ..config.settings import Settings
 from ..config.sources import Source
-from ..exporters.text.terminal import printable
+from ..config.text import counted, printable
 from ..sketches.events import MISSING, Events, scale
 from ..tailer.discover.advice import ACCESS_TYPES, access_advice, podcast_advice, recorded_by
 from ..tailer.files.finding import GIVEN, Finder
@@ -61,7 +61,7 @@ def check(paths: tuple[Path, ...], **options: Any) -> None:
     for problem in problems:
         click.echo(f"PROBLEM: {printable(problem)}")
     if count := len(problems) + sum(trial.problem is not None for _, tried in trials.values() for trial in tried):
-        raise LogsketchError(f"found {count} problem{'s' * (count > 1)}")
+        raise LogsketchError(f"found {counted(count, 'problem')}")
     click.echo("No problems found.")
 
 

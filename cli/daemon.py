@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from ..config.errors import LogsketchError
 from ..config.settings import Settings
+from ..config.text import counted
 from ..exporters.web.server import Server
 from ..sketches.fleet.puller import Puller
 from ..sketches.health import Health
@@ -186,7 +187,7 @@ class Daemon:
     def _show_status(self) -> None:
         sources = self.health.sources
         files = sum(source.files for source in sources)
-        status = f"Following {files} file{'' if files == 1 else 's'}" if self.settings.sources else "Serving"
+        status = f"Following {counted(files, 'file')}" if self.settings.sources else "Serving"
         if not self.health.caught_up:
             status += f", {sum(source.lag_bytes for source in sources) / 1e6:.0f} MB behind"
         if stuck := sum(source.unreadable + source.mismatched for source in sources):

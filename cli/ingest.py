@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..config.errors import LogsketchError, UsageError
+from ..config.text import counted, printable
 from ..tailer.files.finding import Finder
-from ..tailer.files.names import shown
 from .pipeline import PipelineCommand
 from .reading import reading_options, reading_settings
 
@@ -69,7 +69,7 @@ def ingest(archive: Path | None, workers: int | None, pipeline: "Backfill | None
         _archive(outcome, archive)
     if problems:
         raise LogsketchError(
-            f"{_counted(len(problems), 'input')} could not be read in full. The rest is stored, and running the command"
+            f"{counted(len(problems), 'input')} could not be read in full. The rest is stored, and running the command"
             " again adds only what is missing"
         )
 
@@ -77,13 +77,13 @@ def ingest(archive: Path | None, workers: int | None, pipeline: "Backfill | None
 def _summary(outcome: "Outcome", files: int, seconds: float) -> str:
     totals = outcome.totals
     if not totals.text_bytes:
-        return f"Nothing new in {_counted(files, 'file')}."
+        return f"Nothing new in {counted(files, 'file')}."
     summary = (
-        f"Counted {_counted(totals.accepted, 'new event')} ({totals.text_bytes / 1e6:,.1f} MB)"
-        f" from {_counted(files, 'file')} in {seconds:.1f} s"
+        f"Counted {counted(totals.accepted, 'new event')} ({totals.text_bytes / 1e6:,.1f} MB)"
+        f" from {counted(files, 'file')} in {seconds:.1f} s"
     )
     reasons = ", ".join(f"{reason} {count:,}" for reason, count in totals.rejects.most_common())
-    return f"{summary}; rejected {_counted(totals.rejects.total(), 'line')} ({reasons})." if reasons else f"{summary}."
+    return f"{summary}; rejected {counted(totals.rejects.total(), 'line')} ({reasons})." if reasons else f"{summary}."
 
 
 def _archive(outcome: "Outcome", folder: Path) -> None:
@@ -92,11 +92,7 @@ def _archive(outcome: "Outcome", folder: Path) -> None:
     moved = 0
     for path, stamp in outcome.finished.items():
         if reason := archive(path, stamp, folder):
-            click.echo(f"{shown(path)}: left in place, because {reason}", err=True)
+            click.echo(f"{printable(path)}: left in place, because {reason}", err=True)
         else:
             moved += 1
-    click.echo(f"Moved {_counted(moved, 'file')} to {folder}.", err=True)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    click.echo(f"Moved {counted(moved, 'file')} to {folder}.", err=True)

@@ -5,9 +5,7 @@ from typing import Any
 import click
 
 from .. import library
-from ..config.datasets import DATASETS
-from ..config.errors import UsageError
-from ..exporters.text.render import needs_totals, render
+from ..exporters.text.render import prepared, render
 from .asking import filter_options, tell
 
 
@@ -35,11 +33,6 @@ def query(output: str, chart: bool, **options: Any) -> None:
     logsketch query --by browser --where bot=false --columns visitors --chart
     logsketch query app --by exception --since today --new
     """
-    if chart and output != "table":
-        raise UsageError("--chart: a chart is drawn only with --output table")
-    if options["pivot"] and output in ("table", "csv") and options["dataset"] in DATASETS:
-        # This is all that a pivot shows by default, and it needs no sketch.
-        options["columns"] = options["columns"] or DATASETS[options["dataset"]].count
-    found = library.query(totals=needs_totals(output, options["pivot"]), **options)
+    found = library.query(**prepared(options, output, chart=chart))
     click.echo(render(found, output, chart=chart), nl=False)
     tell(found.notes + ["Nothing matches."] * (output == "table" and not found.rows))

@@ -8,10 +8,10 @@ import click
 import msgspec
 
 from ..config.load import find_settings
+from ..config.text import printable
 from ..exporters.text.terminal import aligned, amount
 from ..sketches.fleet.peers import PeerState, peer_states
 from ..sketches.store.store import Store
-from ..tailer.files.names import shown
 from ..tailer.follow.lock import running_daemon
 from ..tailer.ledger.report import FileState, file_states
 from .options import store_options
@@ -37,7 +37,7 @@ def status(config: Path | None, store: Path | None, everything: bool, output: st
     settings = find_settings(config, store)
     with Store.open(settings.store) as opened:
         found = Status(
-            shown(settings.store),
+            printable(settings.store),
             opened.size(),
             opened.growth(),
             running_daemon(settings.store),
@@ -77,9 +77,9 @@ def _peers(peers: list[PeerState]) -> Iterator[str]:
     def ago(moment: float | None) -> str:
         return "never" if moment is None else f"{max(time.time() - moment, 0):,.0f} s ago"
 
-    rows = [[peer.name, shown(", ".join(peer.hosts)), ago(peer.last_success)] for peer in peers]
+    rows = [[peer.name, printable(", ".join(peer.hosts)), ago(peer.last_success)] for peer in peers]
     yield from _table(["peer", "hosts", "last complete pull"], rows, left=3)
-    yield from (f"\n{peer.name}: {shown(line)}" for peer in peers for line in (peer.error or "").splitlines())
+    yield from (f"\n{peer.name}: {printable(line)}" for peer in peers for line in (peer.error or "").splitlines())
 
 
 def _table(header: list[str], rows: list[list[str]], left: int) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from .errors import LogsketchError, UsageError
+from .files import version_of
 from .spreadsheet import Row, read_rows
 
 MAX_SIZE = 1 << 39
@@ -45,10 +46,7 @@ def read_episodes(path: Path | None) -> tuple[Episode, ...]:
     if path is None:
         return ()
     try:
-        status = path.stat()
-        return _read(path, status.st_ino, status.st_size, status.st_ctime_ns)
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
+        return _read(path, version_of(path))
     except LogsketchError as error:
         raise UsageError(str(error)) from None
 
@@ -69,7 +67,7 @@ def lookups(path: Path | None) -> Mapping[str, Mapping[str | None, str | None]]:
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, *_version: int) -> tuple[Episode, ...]:
+def _read(path: Path, _version: object) -> tuple[Episode, ...]:
     found: dict[str, tuple[int, Episode]] = {}
     for row in read_rows(path, "path", Episode._fields[1:]):
         if re.fullmatch(r"[^/.]+", row.cells["path"]) and not row.cells.get("episode"):

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from .errors import UsageError, suggest
+from .files import read_text
 from .settings import Settings
 
 SYSTEM_CONFIG = Path("/etc/logsketch/logsketch.toml")
@@ -29,15 +30,10 @@ def read_settings(path: Path) -> Settings:
         return path.absolute().parent / Path(value).expanduser()
 
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(read_text(path))
         if path.absolute() == SYSTEM_CONFIG:
             document.setdefault("store", SYSTEM_STORE)
         settings = msgspec.convert(document, Settings, dec_hook=relative_path)
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         hint = "; put text that has backslashes or double quotes in 'single quotes'" if "\\" in str(error) else ""
         raise UsageError(f"{path}: {error}{hint}") from None

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from .datasets import DATASETS, EVERYWHERE
 from .section import Section
 from .times import zone
 
@@ -14,12 +15,14 @@ LogType = Literal["apache", "tomcat", "tomcat9", "apache-error", "log4j", "json"
 
 MAX_NAMED_FIELDS = 12
 MAX_TRUSTED_PROXIES = 256
-_BUILT_IN = {
-    "host", "source", "hour", "day", "week", "month", "year", "hour_of_day", "weekday", "day_part",
-    "vhost", "method", "status", "status_class", "protocol", "route", "referrer", "browser", "os", "device", "bot",
-    "country", "level", "logger", "exception", "root_cause", "episode", "app", "title", "show",
-    "requests", "events", "downloads", "bytes", "visitors", "listeners", "duration", "size",
-}  # fmt: skip
+_BUILT_IN = {*EVERYWHERE, "bytes"}.union(
+    *((*each.dimensions, *each.measures, each.count, each.distinct) for each in DATASETS.values() if each.distinct)
+)
+
+
+def bare_name(spelling: str) -> str:
+    """A field's name without the format's marks: `X-Cache` for `%{X-Cache}o`."""
+    return re.sub(r"^%.*\{(.*)\}.*$", r"\1", spelling)
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
@@ -85,12 +88,8 @@ class Source(Section, frozen=True, kw_only=True):
 
     def visitor_definition(self) -> str:
         """What this source counts distinctly. Sketches of different definitions must not be united."""
-
-        def bare(spelling: str) -> str:
-            return re.sub(r"^%.*\{(.*)\}.*$", r"\1", spelling).lower()
-
-        visitor = bare(self.visitor) if self.visitor else "address and agent"
-        return f"{visitor}; distinct {bare(self.distinct)}" if self.distinct else visitor
+        visitor = bare_name(self.visitor).lower() if self.visitor else "address and agent"
+        return f"{visitor}; distinct {bare_name(self.distinct).lower()}" if self.distinct else visitor
 
 
 class RouteRule(Section, frozen=True, kw_only=True):

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .errors import LogsketchError
+from .files import read_text
 
-MAX_BYTES = 64 << 20
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
 # A formula's first character, after any apostrophes, so that protecting a cell can always be undone.
@@ -48,7 +48,7 @@ def read_rows(path: Path, key: str, others: Collection[str]) -> list[Row]:
 
     Column names are given in lower case with underscores, and match in any case and with spaces or hyphens.
     """
-    text = read_text(path)
+    text = read_text(path, "'CSV UTF-8'")
     if not text.strip():
         return []
     wanted = {key, *others}
@@ -69,20 +69,6 @@ def read_rows(path: Path, key: str, others: Collection[str]) -> list[Row]:
             raise row.error(f"more cells than the header has; put text that contains {separator!r} in double quotes")
         rows.append(row)
     return rows
-
-
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise LogsketchError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise LogsketchError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise LogsketchError(f"{path}: line {line} is not UTF-8; save the file as 'CSV UTF-8'") from None
 
 
 def _header(text: str, separator: str, key: str) -> tuple[int, list[str]] | None:

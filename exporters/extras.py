@@ -1,5 +1,6 @@
 """Libraries that only some exports need, and that are installed as extras."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,5 +16,5 @@ def needs_extra(extra: str, library: str) -> Iterator[None]:
         if (error.name or "").partition(".")[0] != library:
             raise
         raise LogsketchError(
-            f"this export needs {library}; install the {extra} extra with: pip install 'logsketch[{extra}]'"
+            f"this export needs {library}; in logsketch's clone, run: {sys.executable} -m pip install '.[{extra}]'"
         ) from None

@@ -8,5 +8,6 @@ from .records import Records
 
 
 def write_jsonl(records: Records, file: BinaryIO) -> None:
-    encoder = Encoder()
-    file.writelines(encoder.encode(record) + b"\n" for record in records)
+    encode = Encoder().encode_lines
+    for table in records:
+        file.write(encode(dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)))

@@ -18,12 +18,14 @@ from ...sketches.store.store import Store
 from ...sketches.summary.cells import Cells
 from ..spans import Filled, filled_spans, in_runs, without_host
 
-Record = dict[str, Any]
+Table = dict[str, list[Any]]
+"""Some records, column by column."""
 Columns = dict[str, type]
 """Names, each with datetime, str, int or bytes."""
 
 _UNITS = {1_000_000: "microseconds", 1000: "thousandths", 1: "bytes"}
 _SCALARS = ("count", "sum", "min", "max")
+"""The first fields of a `Description`."""
 
 
 def _stem(measure: str) -> str:
@@ -53,7 +55,7 @@ class Records:
             columns |= {**{f"{stem}_{name}": int for name in _SCALARS}, f"{stem}_kll": bytes}
         return columns
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[Table]:
         query = self._query
         if self._grain == "hour":
             # Where the retention has left only whole days, they are written as days, not left out.
@@ -61,41 +63,40 @@ class Records:
             yield from self._by(hourless, "day")
         yield from self._by(query, self._grain)
 
-    def _by(self, query: Query, grain: str) -> Iterator[Record]:
+    def _by(self, query: Query, grain: str) -> Iterator[Table]:
         spans = filled_spans(self._store, query, grain)
         ends = {each.span.label: self._ends(each) for each in spans}
-        blank = dict.fromkeys(self.columns)
         for run in in_runs(query, grain, spans):
             groups = Aggregation(self._store, run)
             for finished, cells in groups.sketches():
-                for key, sketches in zip(finished, self._sketches(cells, list(finished.values())), strict=True):
-                    count, name = groups.counts[key], self._dataset.count
-                    self.count += 1
-                    yield {
-                        **blank,
-                        **ends[str(key[0])],
-                        **dict(zip(query.by, key[1:], strict=True)),
-                        name: count,
-                        f"{name}_high": count + groups.missed(key),
-                        **sketches,
-                    }
+                if not finished:
+                    continue
+                self.count += len(finished)
+                periods, *keys = map(list, zip(*finished, strict=True))
+                starts, stops = map(list, zip(*(ends[label] for label in periods), strict=True))
+                table: Table = {"period_start": starts, "period_end": stops, **dict(zip(query.by, keys, strict=True))}
+                table[self._dataset.count] = [groups.counts[key] for key in finished]
+                table[f"{self._dataset.count}_high"] = [groups.counts[key] + groups.missed(key) for key in finished]
+                table |= self._sketches(cells, list(finished.values()))
+                yield {name: table.get(name) or [None] * len(finished) for name in self.columns}
 
-    def _ends(self, filled: Filled) -> Record:
+    def _ends(self, filled: Filled) -> list[datetime]:
         """A period that the range cuts shows how much of it the record holds."""
         since, until = whole_hours(self._query)
-        ends = {"period_start": max(filled.span.start, since), "period_end": min(filled.span.end, until)}
-        return {name: datetime.fromtimestamp(time, self._query.zone) for name, time in ends.items()}
+        ends = max(filled.span.start, since), min(filled.span.end, until)
+        return [datetime.fromtimestamp(time, self._query.zone) for time in ends]
 
-    def _sketches(self, cells: Cells, wanted: list[int]) -> Iterator[Record]:
-        visitors = cells.visitors.estimates() if cells.visitors else None
-        described = {name: measure.describe() for name, measure in cells.measures.items()}
-        for cell in wanted:
-            record: Record = {}
-            if cells.visitors and visitors and visitors[cell].value:
-                record[f"{self._dataset.distinct}_hll"] = cells.visitors.hll(cell)
-            for name, descriptions in described.items():
-                if found := descriptions[cell]:
-                    scalars = zip(_SCALARS, (found.size, found.total, found.least, found.most), strict=True)
-                    record |= {f"{_stem(name)}_{scalar}": value for scalar, value in scalars}
-                    record[f"{_stem(name)}_kll"] = cells.measures[name].kll(cell)
-            yield record
+    def _sketches(self, cells: Cells, wanted: list[int]) -> Table:
+        table: Table = {}
+        if visitors := cells.visitors:
+            sizes = visitors.exact.sizes.tolist()
+            table[f"{self._dataset.distinct}_hll"] = [
+                visitors.hll(cell) if sizes[cell] or cell in visitors.sketches else None for cell in wanted
+            ]
+        for name, measure in cells.measures.items():
+            descriptions = measure.describe()
+            found = [descriptions[cell] for cell in wanted]
+            for place, scalar in enumerate(_SCALARS):
+                table[f"{_stem(name)}_{scalar}"] = [each and each[place] for each in found]
+            table[f"{_stem(name)}_kll"] = [each and kll for each, kll in zip(found, measure.klls(wanted), strict=True)]
+        return table

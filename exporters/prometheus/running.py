@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import groupby
 
-from ...config.times import DAY, MINUTE
+from ...config.times import DAY, HOUR, MINUTE
 from ...sketches.periods import Level
 from ...sketches.store.pieces import Piece
 from ...sketches.store.plan import in_chunks
@@ -18,12 +18,13 @@ def _block(piece: Piece) -> Hashable:
     return level, start // {Level.MINUTE: 10 * MINUTE, Level.HOUR: DAY}.get(level, 8 * DAY)
 
 
-_TIERS: Sequence[Callable[[Piece], Hashable]] = (
-    lambda piece: piece.period.level == Level.MINUTE,
-    _block,
-    # Only minutes change often. Remembering each hour of a month that has no summaries yet would take 40 MB.
-    lambda piece: piece.period if piece.period.level == Level.MINUTE else None,
-)
+def _leaf(piece: Piece) -> Hashable:
+    """Remembering each hour of a month that has no summaries yet would take 40 MB."""
+    level, start = piece.period
+    return start // {Level.MINUTE: MINUTE, Level.HOUR: 4 * HOUR}.get(level, 2 * DAY)
+
+
+_TIERS: Sequence[Callable[[Piece], Hashable]] = (lambda piece: piece.period.level == Level.MINUTE, _block, _leaf)
 
 
 class RunningMerge:

@@ -5,10 +5,10 @@ import io
 import json
 from collections.abc import Sequence
 
+from ...config.text import printable
 from ...sketches.query.answer import Answer
 from ...sketches.query.figures import Cell
 from .layout import sheet
-from .terminal import printable
 
 _ARFF_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "%": "\\%"})
 

@@ -1,5 +1,7 @@
 """An answer in the form that was asked for."""
 
+from typing import Any
+
 from ...config.datasets import DATASETS
 from ...config.errors import UsageError, suggest
 from ...sketches.query.answer import Answer
@@ -10,22 +12,25 @@ from .terminal import table
 OUTPUTS = ("table", "json", "csv", "arff")
 
 
-def needs_totals(output: str, pivot: str | None) -> bool:
-    """Check an output's name, and say whether `render` will want an answer with totals."""
+def prepared(options: dict[str, Any], output: str, *, chart: bool) -> dict[str, Any]:
+    """A query's options for a form: with `totals` if it has them, and with only the counts if it is a pivot."""
     if output not in OUTPUTS:
         raise UsageError(f"--output: unknown form {output!r}; {suggest(output, OUTPUTS)}")
-    return output == "table" or (output == "csv" and pivot is not None)
+    if chart and output != "table":
+        raise UsageError("--chart: a chart is drawn only with --output table")
+    wide = bool(options.get("pivot")) and output in ("table", "csv")
+    dataset = DATASETS.get(options.get("dataset", "access"))
+    columns = {"columns": dataset.count} if wide and dataset and not options.get("columns") else {}
+    return options | columns | {"totals": wide or output == "table"}
 
 
 def render(answer: Answer, output: str, *, chart: bool = False) -> str:
-    """Show the figures that the query names; by default all, or as many as suit a table or a pivot."""
+    """Show the figures that the query names; by default all, or as many as suit a table."""
     columns = answer.query.columns
     figures = chosen(answer, columns)
     if output in ("json", "arff"):
         return (as_json if output == "json" else as_arff)(answer, figures)
-    if not columns and answer.query.pivot:
-        figures = [DATASETS[answer.query.dataset].count]
-    elif not columns and output == "table":
+    if not columns and output == "table":
         figures = headline(answer)[: 2 if chart else None]
     if output == "csv":
         return as_csv(answer, figures)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from unicodedata import combining, east_asian_width
 
+from ...config.text import printable
 from ...sketches.query.answer import Answer
 from ...sketches.query.figures import Cell, Row
 from ...sketches.query.histogram import Histogram
@@ -16,11 +17,6 @@ _MARKS = {
     "~": "~ estimated: visitors within 1.6% (19 times in 20), quantiles within 1.6%",
     "+": "+ some more may have been folded into (other); --output json gives the most it can be",
 }
-
-
-def printable(text: str) -> str:
-    """Log text stays text: nothing in it can move the cursor or turn the line around."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def table(answer: Answer, figures: Sequence[str], *, chart: bool = False) -> str:

@@ -12,7 +12,7 @@ from ...sketches.query.asking import ask
 from ...sketches.query.figures import Row
 from ...sketches.query.histogram import BUCKET_OPTIONS, histogram, parse_buckets
 from ..text.layout import chosen
-from ..text.render import needs_totals, render
+from ..text.render import prepared, render
 from ..text.terminal import histogram_table
 from .messages import Request, Response, Routes
 from .overview import describe_range, describe_store
@@ -36,18 +36,13 @@ _TYPES = {
 def _query(request: Request) -> Response:
     options = read_options(request, (*_QUESTION, "output", "chart"))
     output, chart = options.pop("output", "json"), options.pop("chart", False)
-    totals = needs_totals(output, options.get("pivot"))
-    if chart and output != "table":
-        raise UsageError("--chart: a chart is drawn only with --output table")
-    found = _ask(request, options, totals=totals)
+    found = _ask(request, prepared(options, output, chart=chart))
     return _noted(render(found, output, chart=chart), output, found.notes)
 
 
 def _answer(request: Request) -> Response:
     """What `/api/query` gives, with what its flat rows leave out: totals, notes, and which figures are estimates."""
-    options = read_options(request, (*_QUESTION, "totals"))
-    totals = options.pop("totals", False)
-    found = _ask(request, options, totals=totals)
+    found = _ask(request, read_options(request, (*_QUESTION, "totals")))
     figures = chosen(found, found.query.columns)
 
     def entry(row: Row) -> dict[str, object]:
@@ -63,10 +58,10 @@ def _answer(request: Request) -> Response:
     return _json({**entries, "total": total, "groups": found.groups, "notes": found.notes})
 
 
-def _ask(request: Request, options: dict[str, Any], *, totals: bool) -> Answer:
-    reports = {name: options.pop(name, False) for name in ("funnel", "launch")}
+def _ask(request: Request, options: dict[str, Any]) -> Answer:
+    switches = {name: options.pop(name, False) for name in ("totals", "funnel", "launch")}
     query = bounded_query(request, options)
-    return ask(request.store, query, episode_list(request.settings), totals=totals, **reports)
+    return ask(request.store, query, episode_list(request.settings), **switches)
 
 
 def _histogram(request: Request) -> Response:

@@ -55,7 +55,7 @@ class Aggregation:
         tables = self._store.packed(chunk) if self._stored else None
         counts = tables.counts if tables else np.array([piece.events for piece in chunk])
         groups, keys = self._group(chunk, tables.lengths if tables else [1] * len(chunk))
-        totals = add_up(groups[groups != DROP], counts[groups != DROP], len(keys))
+        totals = add_up(groups, counts, len(keys) + 1)[:DROP]
         self.counts.update(dict(zip(keys, totals.tolist(), strict=True)))
         self._last_chunk |= dict.fromkeys(keys, index)
         if len(self.counts) > MAX_GROUPS:
@@ -77,7 +77,7 @@ class Aggregation:
             by_context[place].append(fold)
             self._folded[place] += folded.item(index)
         for place, found in by_context.items():
-            self._folds[place] = Fold.add([self._folds.get(place, Fold()), *found])
+            self._folds[place] = Fold.add([self._folds[place], *found] if place in self._folds else found)
 
     def missed(self, key: Key) -> int:
         """The most events of a group that can have been folded into OTHER."""
@@ -131,7 +131,9 @@ class Aggregation:
         passing = np.ones(sum(lengths), np.bool_)
         for each in self.query.where:
             column = columns[each.dimension]
-            passing &= np.array([each.passes(value) for value in column.values])[column.codes]
+            passing &= (np.fromiter(map(each.values.__contains__, column.values), np.bool_) != each.negated)[
+                column.codes
+            ]
             if not each.negated and not self.counts:
                 self._seen[each.dimension].update(column.values)
         rows = passing.nonzero()[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from ...config.datasets import DATASETS
 from ...config.errors import UsageError
@@ -20,6 +21,7 @@ class Row(dict[str, Cell]):
     estimated: frozenset[str] = frozenset()
 
 
+@lru_cache(maxsize=1024)
 def quantile_column(measure: str, share: float) -> str:
     return f"{measure}_p{share * 100:.10g}"
 

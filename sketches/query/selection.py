@@ -103,7 +103,7 @@ def _usable(store: Store, query: Query) -> Callable[[Piece], bool]:
             return True
         # A value too rare for a month's summary may still have its own cells on the days when it was heavy.
         table = store.packed([summary])
-        folded = (each for each in named if table.folds(each.dimension))
+        folded = (each for each in named if table.is_folded(each.dimension))
         return all(each.values.intersection(*table.values(each.dimension)) for each in folded)
 
     return usable

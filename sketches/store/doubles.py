@@ -23,7 +23,7 @@ def doubles(store: "Store", origin: int, delta: Delta) -> list[Piece]:
     as_many = sum(piece.events for piece in found) == delta.events
     if as_many and _sums(store.packed(found)) == _sums(Packed([delta.payload])):
         return found
-    sources = set(*Packed([delta.payload]).values("source"))
+    sources = set(Packed([delta.payload]).values("source")[0])
     return list(compress(found, map(sources.intersection, store.packed(found).values("source"))))
 
 

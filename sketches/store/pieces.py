@@ -33,6 +33,8 @@ FLEET = 0
 """In place of an origin: all of them."""
 
 
+_LARGE = 1 << 16
+"""From this size a payload is read as a blob, which spares SQLite's own copy of it."""
 Outdated = set[tuple[int, Period]]
 """The rollups' periods whose summaries one revision has dropped already, with those of the periods around them."""
 
@@ -105,9 +107,17 @@ def find(
 
 def read(db: sqlite3.Connection, piece: int) -> tuple[object, object] | None:
     """A piece's checksum and payload, unchecked."""
-    query = "SELECT checksum, bytes FROM pieces LEFT JOIN payloads ON payloads.id = payload WHERE pieces.id = ?"
-    row: tuple[object, object] | None = db.execute(query, (piece,)).fetchone()
-    return row
+    query = (
+        "SELECT checksum, payload, iif(size < ?, bytes, NULL), typeof(bytes)"
+        " FROM pieces LEFT JOIN payloads ON payloads.id = payload WHERE pieces.id = ?"
+    )
+    if not (row := db.execute(query, (_LARGE, piece)).fetchone()):
+        return None
+    check, number, payload, kind = row
+    if payload is None and kind == "blob":
+        with db.blobopen("payloads", "bytes", number, readonly=True) as blob:
+            payload = blob.read()
+    return check, payload
 
 
 def put(

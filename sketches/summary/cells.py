@@ -52,7 +52,7 @@ class Cells:
         """Merge one or more tables into cells by some of their dimensions; with `keep`, folded for storing."""
         columns = {name: Column.concatenate([table.keys[name] for table in tables]) for name in by}
         folded = [name for name in by if any(name in table.folds for table in tables)]
-        folds = {name: Fold.add(table.folds[name] for table in tables if name in table.folds) for name in folded}
+        folds = {name: Fold.add([table.folds[name] for table in tables if name in table.folds]) for name in folded}
         counts = np.concatenate([table.counts for table in tables])
         if keep is None:
             groups, size, keys = group(columns, len(counts))
@@ -73,7 +73,7 @@ class Cells:
         }
         return cls(
             {},
-            add_up(groups[groups != DROP], counts[groups != DROP], size),
+            add_up(groups, counts, size + 1)[:DROP],  # What is dropped goes to a last, spare cell.
             Visitors.regroup(visitors, size, exact) if visitors else None,
             {name: Measure.regroup(found, size, exact) for name, found in measures.items()},
         )

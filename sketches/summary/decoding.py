@@ -76,6 +76,9 @@ class Packed:
             self._columns[name] = Column.stacked(self._unpack.numbers(packed), self.values(name), self.lengths)
         return self._columns[name]
 
+    def is_folded(self, name: str) -> bool:
+        return any(name in folds for _, folds in self._values_and_folds)
+
     def folds(self, name: str) -> dict[int, Fold]:
         """By the place of each table in which a dimension has been folded."""
         return {
@@ -174,8 +177,9 @@ def _unpack_samples(unpack: Unpacker, tables: Sequence[list[Any]], counts: Ints,
         samples = Samples.from_sizes(sizes, unpack.numbers(blocks))
     else:
         samples = Samples.from_sizes(sizes * wanted, _pick(unpack, blocks, sizes, wanted))
-    if len(steps := samples.values):
-        starts = samples.edges[:-1].compress(samples.sizes)
+    if samples.sizes.max(initial=0) > 1:
+        steps = samples.values
+        starts = samples.edges[(samples.sizes > 0).nonzero()[0]]
         steps[starts[1:]] -= np.add.reduceat(steps, starts)[:-1]
         steps.cumsum(out=steps)
     return samples
@@ -188,7 +192,8 @@ def _pick(unpack: Unpacker, blocks: list[Any], sizes: Ints, wanted: NDArray[np.b
     lengths = np.array([block[0] for block in blocks], np.int64)
     taken = np.diff(places.searchsorted(lengths.cumsum()), prepend=0)
     skipped = (lengths * (taken == 0)).cumsum()
-    return unpack.numbers(list(compress(blocks, taken)))[places - skipped.repeat(taken)]
+    picked: Ints = unpack.numbers(list(compress(blocks, taken)))[places - skipped.repeat(taken)]
+    return picked
 
 
 def _unpack_digests(unpack: Unpacker, block: list[Any]) -> list[Digest]:

@@ -1,6 +1,6 @@
 """Keeping a dimension's heaviest values, and the record of what that may have hidden."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,7 +22,9 @@ class Fold:
         return 0 if value is None or value == OTHER else self.known.get(value, self.default)
 
     @staticmethod
-    def add(folds: Iterable["Fold"]) -> "Fold":
+    def add(folds: Collection["Fold"]) -> "Fold":
+        if len(folds) == 1:
+            return next(iter(folds))
         default = 0
         differences: dict[Value, int] = {}
         for each in folds:

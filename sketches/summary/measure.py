@@ -1,7 +1,7 @@
 """The distribution of one measure in each cell: the values themselves while a cell is small, a digest beyond that."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..events import Ints
 from .digest import Digest, rank
-from .kll import sorted_kll
+from .kll import K, sorted_kll, whole_kll
 from .samples import DROP, EXACT, Samples, gather
 
 
@@ -78,7 +78,14 @@ class Measure:
             return self.digests[cell].at_most(limits)
         return list(self.exact[cell].searchsorted(limits, "right").tolist())
 
-    def kll(self, cell: int) -> bytes:
-        """Any cell as a standard float KLL, for other programs to read."""
-        values = self.exact[cell]
-        return self.digests[cell].kll if cell in self.digests else sorted_kll(values, int(values.sum()))
+    def klls(self, cells: Iterable[int]) -> Iterator[bytes]:
+        """Any cells as standard float KLLs, for other programs to read."""
+        floats, edges = self.exact.values.astype("<f4").tobytes(), self.exact.edges.tolist()
+        for cell in cells:
+            start, end = edges[cell], edges[cell + 1]
+            if start == end and cell in self.digests:
+                yield self.digests[cell].kll
+            elif end - start <= K:
+                yield whole_kll(floats[4 * start : 4 * end])
+            else:
+                yield sorted_kll(self.exact[cell], int(self.exact[cell].sum()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ _MANY = 1 << 15
 Numbers = NDArray[Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Samples:
     """Cell `i` holds `values[edges[i]:edges[i + 1]]`, in ascending order."""
 
@@ -46,7 +47,7 @@ class Samples:
             return cls(edges, values)
         return cls(*_sorted(cells, values, size, VALUE_BITS, distinct))
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         return self.edges[1:] - self.edges[:-1]
 

@@ -5,7 +5,8 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from tempfile import TemporaryFile
 from typing import IO
@@ -24,15 +25,12 @@ from ...config.times import zone
 from ...sketches.fleet.frames import End, Frame, Record, Row, read_frames, write_frames
 from ...sketches.podcast.counting import count_downloads
 from ...sketches.podcast.evidence import Evidence
-from ...sketches.store.store import Store
 from ...sketches.store.upkeep import tidy
 from ..files.finding import Log
-from ..follow.lock import running_daemon
-from ..ingest.worker import Outcome, Worker
-from ..ledger.ledger import Ledger
+from ..ingest.worker import Outcome, Worker, ingest_desk
 from ..parsing import Parsers
-from ..reading.logfile import Desk, Role
-from ..reading.pending import Pending, Totals
+from ..reading.logfile import Desk
+from ..reading.pending import Totals
 from . import pipeline
 from .places import Places
 from .tasks import Planner, Report, Share, stage
@@ -66,25 +64,19 @@ class Backfill:
         return self._places.logs(settings, complain)
 
     def ingest(self, settings: Settings, logs: list[Log]) -> Outcome:
-        outcome = Outcome()
-        with self._desk(settings) as desk:
+        outcome, open_desk = Outcome(), partial(ingest_desk, settings, Parsers(settings), self._places.open)
+        with open_desk() as desk:
             shares = list(Planner(desk, self._places).shares(logs))
         if shares:
             with TemporaryFile(dir=settings.store) as results:
                 self._run(settings, shares, results)
-                with self._desk(settings) as desk:
+                with open_desk() as desk:
                     outcome.totals = _commit(desk, settings, shares, results)
-        with self._desk(settings) as desk:
+        with open_desk() as desk:
             # Small files, copies and pipes are read here, and what is wrong with any file is reported.
             outcome.add(Worker(desk, lambda _: None).read_files(logs))
             tidy(desk.ledger.store, settings, time.time())
         return outcome
-
-    @contextmanager
-    def _desk(self, settings: Settings) -> Iterator[Desk]:
-        with Store.create(settings) as store:
-            role = Role.INGEST if running_daemon(settings.store) is None else Role.INGEST_BESIDE_DAEMON
-            yield Desk(role, Parsers(settings), Ledger(store), Pending(settings), lambda: None, open=self._places.open)
 
     def _run(self, settings: Settings, shares: list[Share], results: IO[bytes]) -> None:
         """Run the pipeline and fetch its results, so that nothing remote is waited for under the write lock."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -110,8 +109,7 @@ def stage(desk: Desk, share: Share, reports: Sequence[Report]) -> Totals:
     for report in reports[1:]:
         lines = context_at(position.at).line
         position = joined(position, report.position, lines)
-        samples = [(name, reject._replace(line=reject.line + lines)) for name, reject in report.totals.samples]
-        totals.add(replace(report.totals, samples=samples))
+        totals.add(report.totals.after(lines))
     with LogFile(*share.log, desk) as file:
         members = contents(file.file, file.name, first.address.modified)
         place, known = ledger.locate(members[first.member], file.status.st_ino)

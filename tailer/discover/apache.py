@@ -12,11 +12,11 @@ from pathlib import Path
 
 from ...config.errors import UsageError
 from ...config.sources import LogType
+from ..formats.access import COMMON
 from .advice import access_advice
 from .apache_syntax import Directive, Reader
 from .logs import Log, dated_glob, leave_out_repeats
 
-_COMMON = '%h %l %u %t "%r" %>s %b'
 _MAX_CONDITIONS = 10
 """Of one virtual host's conditions, this many are told apart. Any more are taken to hold always."""
 
@@ -101,7 +101,7 @@ def _cases(directives: list[Directive]) -> list[list[Hashable]]:
 
 def _format(directive: Directive, server: _Server, main: _Server) -> str:
     """Apache looks nicknames up once it has read everything, so a later definition counts too."""
-    text = "".join(directive.arguments[1:2]) or server.default_format or main.default_format or _COMMON
+    text = "".join(directive.arguments[1:2]) or server.default_format or main.default_format or COMMON
     return (main.nicknames | server.nicknames).get(text.lower(), text)
 
 

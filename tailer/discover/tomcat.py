@@ -11,14 +11,12 @@ from xml.etree.ElementTree import Element
 import javaproperties
 
 from ...config.sources import LogType
+from ..formats.access import NICKNAMES
 from .advice import access_advice
 from .logs import Log, leave_out_repeats, read_text
 from .lookups import substitute, unresolved
 
-_NICKNAMES = {
-    "common": '%h %l %u %t "%r" %s %b',
-    "combined": '%h %l %u %t "%r" %s %b "%{Referer}i" "%{User-Agent}i"',
-}
+_NICKNAMES = {name: NICKNAMES[name].replace("%>s", "%s") for name in ("common", "combined")}
 _CONTAINERS = ("Service", "Engine", "Host", "Context")
 _Place = tuple[Element, ...]
 """The containers around something, outermost first."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from ...config.errors import LogsketchError
+from ...config.files import version_of
 from ...config.settings import Settings
 from ...sketches.events import Value
 from ..scan.tables import Interner
@@ -26,7 +27,7 @@ class _Watched(Generic[T]):
     """What was last read from a file. A faulty new version is reported, and the one before it stays in use."""
 
     def __init__(self, path: Path, read: Callable[[Path], T], until_it_exists: T | None = None) -> None:
-        self._path, self._read, self._version = path, read, _version(path)
+        self._path, self._read, self._version = path, read, version_of(path)
         if self._version is None and until_it_exists is not None:
             log.warning("%s does not exist; it will be read when it does.", path)
             self.content: T = until_it_exists
@@ -34,7 +35,7 @@ class _Watched(Generic[T]):
             self.content = read(path)
 
     def refresh(self) -> bool:
-        before, self._version = self._version, _version(self._path)
+        before, self._version = self._version, version_of(self._path)
         if self._version == before:
             return False
         try:
@@ -44,14 +45,6 @@ class _Watched(Generic[T]):
             return False
         log.info("Read %s again.", self._path)
         return True
-
-
-def _version(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Enricher:

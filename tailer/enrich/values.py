@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from ...config.sources import RouteRule
+from ...config.text import printable
 from ...sketches.events import Value
 
 Interpret = Callable[[str], Value]
@@ -30,10 +31,8 @@ def _unescape(escape: re.Match[bytes]) -> bytes:
 
 def text(raw: bytes, escaped: bool) -> str:
     """What was logged, with the escapes of Apache, Tomcat and JSON undone, and all that is not printable escaped."""
-    decoded = (_ESCAPE.sub(_unescape, raw) if escaped and b"\\" in raw else raw).decode(errors="backslashreplace")
-    if decoded.isprintable():
-        return decoded
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in decoded)
+    unescaped = _ESCAPE.sub(_unescape, raw) if escaped and b"\\" in raw else raw
+    return printable(unescaped.decode(errors="backslashreplace"))
 
 
 def plain(value: str) -> Value:

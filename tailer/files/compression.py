@@ -9,7 +9,7 @@ from typing import Any
 import xxhash
 
 from ...config.errors import LogsketchError
-from .names import shown
+from ...config.text import printable
 
 Opener = Callable[[], BufferedIOBase]
 """Gives the text from its start, as often as it is called."""
@@ -127,7 +127,7 @@ def _zip_members(file: Any) -> list[tuple[str, Opener]]:
         raise Unreadable("the zip archive is damaged, or is still being written") from None
     opener: Callable[..., Any] = archive.open
     return [
-        (f"/{shown(member.filename)}", partial(opener, member))
+        (f"/{printable(member.filename)}", partial(opener, member))
         for member in archive.infolist()
         if not member.is_dir() and not member.filename.rpartition("/")[2].startswith(".")
     ]

@@ -10,10 +10,10 @@ from functools import partial
 from io import BufferedIOBase, RawIOBase
 from pathlib import Path
 
+from ...config.text import printable
 from . import compression
 from .compression import Unreadable
 from .finding import STDIN
-from .names import shown
 from .pipe import Replayable
 
 BLOCK = 3 << 20
@@ -23,6 +23,7 @@ BEHIND = 1 << 16
 _PIECE = 1 << 18
 
 File = RawIOBase | BufferedIOBase
+Opener = Callable[[Path], tuple[File, os.stat_result]]
 Pulse = Callable[[], None]
 """Called throughout long work, to show that it goes on. It may raise to end the work."""
 
@@ -187,4 +188,4 @@ def open_file(path: Path) -> tuple[File, os.stat_result]:
 def open_contents(path: Path) -> Iterator[list[Content]]:
     file, status = open_file(path)
     with file:
-        yield contents(file, shown(path), status.st_mtime)
+        yield contents(file, printable(path), status.st_mtime)

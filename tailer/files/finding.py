@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from ...config.settings import Settings
 from ...config.sources import Source
-from .names import holds_rotations, rotations, shown, source_name
+from ...config.text import printable
+from .names import holds_rotations, rotations, source_name
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ class Finder:
                 # A server makes some of its logs only when it first has something to say.
                 cause = why_empty(pattern)
                 expected = source.name != GIVEN and cause in NOTHING_THERE and pattern.parent.exists()
-                (_log.info if expected else complain)(f"{shown(pattern)}: {cause}")
+                (_log.info if expected else complain)(f"{printable(pattern)}: {cause}")
             for path in paths:
                 found.setdefault(path, Log(path, self.source_of(path, source)))
         return list(found.values())
@@ -54,7 +55,7 @@ class Finder:
         """The files of one pattern. The folders that were searched for them are added to `folders`."""
 
         def failed(error: OSError) -> None:
-            complain(f"{shown(error.filename)}: {error.strerror}")
+            complain(f"{printable(error.filename)}: {error.strerror}")
 
         for match in expand(pattern):
             if not os.path.isdir(match):  # noqa: PTH112 - unlike Path's, this does not raise for a forbidden folder
@@ -97,7 +98,7 @@ def why_empty(pattern: Path) -> str:
         os.scandir(next(folder for folder in (pattern, *pattern.parents) if os.path.isdir(folder))).close()  # noqa: PTH112
         return NOTHING_THERE[pattern.is_dir()]
     except OSError as error:
-        return f"{error.strerror} for {shown(error.filename)}"
+        return f"{error.strerror} for {printable(error.filename)}"
 
 
 def _is_special(path: Path) -> bool:

@@ -5,6 +5,8 @@ import os
 import re
 from functools import lru_cache
 
+from ...config.text import printable
+
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".zip")
 _COMPRESSED = f"(?:{'|'.join(map(re.escape, COMPRESSED))})"
 _EXTENSION = r"(?:\.(?:log|txt|out|json|jsonl|ndjson))"
@@ -20,13 +22,7 @@ def source_name(file_name: str) -> str:
     # What follows a date or a hash is most often unique to one file.
     name = re.split(rf"{_DATE}|(?<![^\W_])(?=[a-f]*\d)[0-9a-f]{{8,}}(?![^\W_])", name, maxsplit=1)[0]
     name = re.sub(rf"{_EXTENSION}?[._\s-]*$", "", name, flags=re.IGNORECASE)
-    return "log" if not name or name.isdigit() else shown(name[:100])
-
-
-def shown(path: object) -> str:
-    """A name as text that is safe to store and to print, whatever bytes it has."""
-    text = str(path)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "log" if not name or name.isdigit() else printable(name[:100])
 
 
 @lru_cache(maxsize=4096)

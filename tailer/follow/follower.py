@@ -9,11 +9,12 @@ from collections.abc import Callable
 from heapq import nlargest
 
 from ...config.settings import Settings
+from ...config.text import printable
 from ...sketches.health import Health, SourceHealth
 from ...sketches.store.store import Conflict, Store, StoreError
 from ..files.content import BLOCK, Pulse
 from ..files.finding import GIVEN
-from ..files.names import shown, source_name
+from ..files.names import source_name
 from ..ledger.ledger import Ledger
 from ..parsing import Parsers
 from ..reading.logfile import Desk, Role
@@ -166,7 +167,7 @@ class Follower:
         assert pending.tally is not None
         self._gaps.account(files, self._search.patterns, self._desk.ledger, pending.tally, complete)
         records.problems.wanted = self._search.problems | {
-            shown(file.found.path): Problem(file.found.source.name, message)
+            printable(file.found.path): Problem(file.found.source.name, message)
             for file in files
             if (message := file.unreadable or file.mismatch)
         }

@@ -4,8 +4,9 @@ import logging
 from collections import Counter
 from collections.abc import Collection
 
+from ...config.text import printable
 from ...sketches.counters import Tally
-from ..files.names import shown, skipped_rotations
+from ..files.names import skipped_rotations
 from ..ledger.ledger import Ledger
 from .records import Followed, Records
 from .tracked import Tracked
@@ -88,4 +89,4 @@ class Gaps:
 
 def _followed(file: Tracked) -> Followed:
     found = file.found
-    return Followed(shown(found.real_path), found.status.st_ino, found.source.name, found.pattern)
+    return Followed(printable(found.real_path), found.status.st_ino, found.source.name, found.pattern)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from ...config.settings import Settings
 from ...config.sources import Source
+from ...config.text import printable
 from ..files.finding import NOTHING_THERE, Finder, expand, why_empty
-from ..files.names import shown
 from ..ledger.ledger import Ledger
 from .records import DaemonRecords, Problem
 from .siblings import Siblings, Verdict
@@ -40,7 +40,7 @@ class Search:
         self._verdicts: dict[int, Verdict] = {}
         self._stamps: dict[str, tuple[int, int] | None] = {}
         self._unsettled = True
-        self.patterns = {shown(pattern): source for pattern, source in self._finder.patterns}
+        self.patterns = {printable(pattern): source for pattern, source in self._finder.patterns}
         self.problems: dict[str, Problem] = {}
         self.awaited: dict[str, str] = {}
         """What to say of the patterns that name no file yet."""
@@ -60,11 +60,11 @@ class Search:
         # app-2.log.1 is more likely a rotation of app-2.log than of app.log.
         for pattern, source in sorted(self._finder.patterns, key=lambda log: -len(log.path.name)):
             real_paths = {file.path: file.real_path for file in named[pattern]}
-            for path, status in siblings.of(pattern, real_paths, found, shown(pattern) in adrift):
+            for path, status in siblings.of(pattern, real_paths, found, printable(pattern) in adrift):
                 own = self._finder.source_of(Path(path), source)
                 if len(named[pattern]) == 1 and not _has_wildcard(pattern.name):
                     own = named[pattern][0].source
-                found[path] = Found(path, status, own, shown(pattern), False, path)
+                found[path] = Found(path, status, own, printable(pattern), False, path)
         self._verdicts = siblings.verdicts
         self.log_folders = {folder for folder in folders | siblings.folders if os.path.isdir(folder)}
         above = {str(up) for parent in {pattern.parent for pattern in named} for up in _deciding_folders(parent)}
@@ -83,17 +83,19 @@ class Search:
             except FileNotFoundError:
                 continue
             except OSError as error:
-                complain(f"{shown(path)}: {error.strerror}")
+                complain(f"{printable(path)}: {error.strerror}")
                 continue
             if stat.S_ISREG(status.st_mode):
                 real = os.path.realpath(path) if os.path.islink(path) else str(path)
-                files.append(Found(str(path), status, self._finder.source_of(path, source), shown(pattern), True, real))
+                files.append(
+                    Found(str(path), status, self._finder.source_of(path, source), printable(pattern), True, real)
+                )
             else:
-                complain(f"{shown(path)}: only regular files can be followed; use `ingest` for a pipe")
+                complain(f"{printable(path)}: only regular files can be followed; use `ingest` for a pipe")
         if not files and (cause := why_empty(pattern)) in NOTHING_THERE:
-            self.awaited[shown(pattern)] = f"{shown(pattern)}: {cause}; waiting for it"
+            self.awaited[printable(pattern)] = f"{printable(pattern)}: {cause}; waiting for it"
         elif not files:
-            complain(f"{shown(pattern)}: {cause}")
+            complain(f"{printable(pattern)}: {cause}")
         return files
 
 

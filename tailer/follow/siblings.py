@@ -17,10 +17,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
+from ...config.text import printable
 from ..files.compression import Unreadable
 from ..files.content import open_contents
 from ..files.finding import expand
-from ..files.names import COMPRESSED, holds_rotations, rotations, shown
+from ..files.names import COMPRESSED, holds_rotations, rotations
 from ..ledger.fingerprint import HEAD
 from ..ledger.ledger import Ledger
 from .records import Beginning, DaemonRecords
@@ -55,7 +56,7 @@ class Siblings:
         names = {path: stem for path, stem in self._by_name(pattern, named) if path not in taken}
         moved = {path for path in self._by_inode(pattern) if path not in taken and path not in names}
         files = dict(_regular_files([*names, *moved]))
-        beginning = self._beginning(shown(pattern), files)
+        beginning = self._beginning(printable(pattern), files)
         recent = {
             path: self._verdict(path, status)
             for path, status in files.items()
@@ -74,12 +75,12 @@ class Siblings:
                 numbered = True if names.get(path) else numbered
                 yield path, files[path]
         if numbered != beginning.numbered:
-            self._remember(shown(pattern), replace(beginning, numbered=numbered))
+            self._remember(printable(pattern), replace(beginning, numbered=numbered))
 
     def _may_have_rotated_unseen(self, pattern: Path, named: Mapping[str, str]) -> bool:
         """A log of which nothing has been read has no content to be recognised by after a rotation."""
-        known = {path for path, _ in self._last_seen.get(shown(pattern), ())}
-        return not named or any(shown(real_path) not in known for real_path in named.values())
+        known = {path for path, _ in self._last_seen.get(printable(pattern), ())}
+        return not named or any(printable(real_path) not in known for real_path in named.values())
 
     def _by_name(self, pattern: Path, named: Mapping[str, str]) -> Iterator[tuple[str, str | None]]:
         """Each with its path up to the number, if it is named like app-2.log."""
@@ -96,7 +97,7 @@ class Siblings:
 
     def _by_inode(self, pattern: Path) -> Iterator[str]:
         """A followed log under any name at all, in the folder where it was."""
-        for path, inode in self._last_seen.get(shown(pattern), ()):
+        for path, inode in self._last_seen.get(printable(pattern), ()):
             folder = os.path.dirname(path)
             if name := self._listing(folder).by_inode.get(inode):
                 yield os.path.join(folder, name)

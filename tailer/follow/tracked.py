@@ -4,9 +4,9 @@ import os
 import time
 from pathlib import Path
 
+from ...config.text import printable
 from ...config.times import MINUTE
 from ..files.compression import Unreadable
-from ..files.names import shown
 from ..parsing import End
 from ..reading.logfile import Blocks, Desk, LogFile
 from .search import SETTLING, Found
@@ -58,7 +58,7 @@ class Tracked:
 
     def relist(self, found: Found, now: float) -> None:
         if self._file:
-            self._file.name = shown(found.path)
+            self._file.name = printable(found.path)
         self.found, self.listed = found, True
         self._observe(found.status, now)
 
@@ -125,7 +125,7 @@ class Tracked:
         if isinstance(error, FileNotFoundError):
             self.listed = False
             return
-        self.unreadable = f"{shown(self.found.path)}: {getattr(error, 'strerror', None) or error}"
+        self.unreadable = f"{printable(self.found.path)}: {getattr(error, 'strerror', None) or error}"
         self._read_as = End.FINAL if isinstance(error, Unreadable) else None
 
     def start_over(self, desk: Desk) -> None:

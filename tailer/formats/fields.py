@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from ...config.errors import suggest
+from ...config.sources import bare_name
 from ..scan.pattern import CAUSE, EXCEPTION, METHOD, PATH, PROTOCOL, FormatError, Layout, captures
 from ..scan.scanner import Extract
 from ..scan.state import Emit
@@ -37,7 +38,7 @@ class Fields:
 
     def find(self, spelling: str, setting: str) -> str:
         """The field that a setting means."""
-        key = re.sub(r"^%.*\{(.*)\}.*$", r"\1", spelling)
+        key = bare_name(spelling)
         if self._layout.json:
             return self._json_field(key)
         if spelling.startswith("%"):

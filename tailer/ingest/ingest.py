@@ -1,21 +1,16 @@
 """Reading files once: alone if they are small, else on every core."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 
 from ...config.settings import Settings
 from ...sketches.store.catchup import catch_up, usual_workers
-from ...sketches.store.store import Store
 from ..files.finding import Log
-from ..follow.lock import running_daemon
 from ..heap import keep_freed_memory
-from ..ledger.ledger import Ledger
 from ..parsing import Parsers
-from ..reading.logfile import Desk, Role
-from ..reading.pending import Pending
 from ..scan.scanner import kernel
 from .plan import LEAST_SHARE, Job, effort, modified, plan
-from .worker import Outcome, Worker, is_pipe
+from .worker import Outcome, Worker, ingest_desk, is_pipe
 
 
 def ingest(
@@ -23,14 +18,7 @@ def ingest(
 ) -> Outcome:
     """Count what is new in the files. `advance` is told of each further number of their bytes."""
     keep_freed_memory()
-    parsers = Parsers(settings)
-
-    @contextmanager
-    def open_desk() -> Iterator[Desk]:
-        with Store.create(settings) as store:
-            role = Role.INGEST if running_daemon(settings.store) is None else Role.INGEST_BESIDE_DAEMON
-            yield Desk(role, parsers, Ledger(store), Pending(settings), lambda: None)
-
+    open_desk = partial(ingest_desk, settings, Parsers(settings))
     outcome = Outcome()
     pipes = [log for log in logs if is_pipe(log)]
     # Oldest first, so that the files of one hour come together and the hour is sketched in one go.

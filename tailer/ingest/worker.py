@@ -1,21 +1,25 @@
 """Doing the jobs of an ingest, in one process with its own connection to the store."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...sketches.store.store import Conflict
+from ...config.settings import Settings
+from ...config.text import printable
+from ...sketches.store.store import Conflict, Store
 from ..files.compression import Unreadable
-from ..files.content import contents
+from ..files.content import Opener, contents, open_file
 from ..files.finding import STDIN, Log
-from ..files.names import shown
+from ..follow.lock import running_daemon
+from ..ledger.ledger import Ledger
 from ..ledger.position import Position
-from ..reading.logfile import Desk, LogFile, signed
-from ..reading.pending import Totals
+from ..parsing import Parsers
+from ..reading.logfile import Desk, LogFile, Role, signed
+from ..reading.pending import Pending, Totals
 from ..reading.reader import Reader, Rewritten, context_at, shifted
 from .plan import Slice
 
@@ -36,6 +40,13 @@ class Outcome:
         self.totals.add(other.totals)
         self.problems += other.problems
         self.finished |= other.finished
+
+
+@contextmanager
+def ingest_desk(settings: Settings, parsers: Parsers, opener: Opener = open_file) -> Iterator[Desk]:
+    with Store.create(settings) as store:
+        role = Role.INGEST if running_daemon(settings.store) is None else Role.INGEST_BESIDE_DAEMON
+        yield Desk(role, parsers, Ledger(store), Pending(settings), lambda: None, opener)
 
 
 class Worker:
@@ -77,7 +88,7 @@ class Worker:
                         committed.add(self._commit([log]))
                 self._advance(file.status.st_size - reached)
         except (OSError, Unreadable) as error:
-            read.problems.append(f"{shown(log.path)}: {getattr(error, 'strerror', None) or error}")
+            read.problems.append(f"{printable(log.path)}: {getattr(error, 'strerror', None) or error}")
             return
         if problem := file.damage or file.mismatch:
             read.problems.append(problem)
@@ -119,8 +130,7 @@ class Worker:
             return Outcome()
         finally:
             desk.pending.discard(desk.ledger)
-        totals.samples = [(name, reject._replace(line=reject.line + lines)) for name, reject in totals.samples]
-        return Outcome(totals)
+        return Outcome(totals.after(lines))
 
 
 def is_pipe(log: Log) -> bool:

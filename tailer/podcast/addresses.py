@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...config.errors import LogsketchError, UsageError
-from ...config.spreadsheet import read_text
+from ...config.errors import UsageError
+from ...config.files import read_text
 
 _MAPPED_IPV4 = 0xFFFF << 32
 _LOOKS_LIKE_AN_ADDRESS = re.compile(r"[0-9]+\.[0-9*]+\.[^ ]*|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[^ ]*")
@@ -39,10 +39,7 @@ class AddressList:
 
 
 def _ranges(path: Path) -> Iterator[tuple[int, int]]:
-    try:
-        lines = read_text(path).splitlines()
-    except LogsketchError as error:
-        raise UsageError(str(error)) from None
+    lines = read_text(path).splitlines()
     begun = False
     stray = None
     for number, line in enumerate(lines, 1):

@@ -2,9 +2,9 @@
 
 import logging
 from functools import lru_cache, partial
-from pathlib import Path
 
 from ...config.errors import UsageError
+from ...config.files import version_of
 from ...config.podcast import Podcast
 from .addresses import AddressList
 from .catalogue import Catalogue
@@ -38,14 +38,7 @@ class Rules:
         self.catalogue = catalogue
         self.recognise = lru_cache(maxsize=1 << 14)(partial(recognise, lists=lists))
 
-    def _current_versions(self) -> list[int | None]:
+    def _current_versions(self) -> list[object]:
         podcast = self._podcast
         lists = [*podcast.agents.glob("*.json"), *podcast.agents.glob("src/*.json")] if podcast.agents else []
-        return [_changed(path) for path in (podcast.episodes, podcast.exclude, *sorted(lists)) if path]
-
-
-def _changed(path: Path) -> int | None:
-    try:
-        return path.stat().st_ctime_ns
-    except OSError:
-        return None
+        return [version_of(path) for path in (podcast.episodes, podcast.exclude, *sorted(lists)) if path]

@@ -1,7 +1,7 @@
 """One open file, read against the ledger: which log it holds, and what of it is new."""
 
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from enum import Enum
 from io import FileIO
@@ -11,9 +11,9 @@ from typing import Self
 from msgspec.structs import replace
 
 from ...config.sources import Source
+from ...config.text import printable
 from ..files import compression
-from ..files.content import Content, File, Plain, Pulse, contents, open_file
-from ..files.names import shown
+from ..files.content import Content, Opener, Plain, Pulse, contents, open_file
 from ..files.pipe import Replayable
 from ..ledger.fingerprint import HEAD
 from ..ledger.ledger import Ledger
@@ -44,13 +44,13 @@ class Desk:
     ledger: Ledger
     pending: Pending
     pulse: Pulse
-    open: Callable[[Path], tuple[File, os.stat_result]] = open_file
+    open: Opener = open_file
 
 
 class LogFile:
     def __init__(self, path: Path, source: Source, desk: Desk) -> None:
         self.file, self.status = desk.open(path)
-        self.name = shown(path)
+        self.name = printable(path)
         self.source = source
         self.end = End.FINAL
         """How to treat the end of a plain file. A compressed one is finished, or else shows that it is not."""

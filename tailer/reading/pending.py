@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...config.settings import Settings
 from ...config.sources import Source
@@ -36,6 +36,10 @@ class Totals:
         self.rejects.update(other.rejects)
         self.text_bytes += other.text_bytes
         self.samples += other.samples[: _SAMPLES_A_MINUTE - len(self.samples)]
+
+    def after(self, lines: int) -> "Totals":
+        """The totals of a slice, once the number of lines before it is known."""
+        return replace(self, samples=[(name, each._replace(line=each.line + lines)) for name, each in self.samples])
 
 
 class Pending:

@@ -36,7 +36,7 @@ def cells(region):
 
 
 def state(page):
-    return parse_qs(urlsplit(page.url).query)
+    return parse_qs(urlsplit(page.evaluate("location.href")).query)
 
 
 def rows_in(site, since, until, **values):

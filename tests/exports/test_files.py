@@ -166,4 +166,4 @@ def test_a_missing_extra_is_named(fleet, tmp_path, library, target, extra):
     command = [sys.executable, "-c", without, "export", "--store", fleet[0], "--to", target]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 1
-    assert f"pip install 'logsketch[{extra}]'" in done.stderr
+    assert f"pip install '.[{extra}]'" in done.stderr

@@ -10,14 +10,16 @@ from hypothesis import strategies as st
 from logsketch.config.settings import Settings
 from logsketch.config.sketching import Sketches
 from logsketch.sketches.batch import tabulate
-from logsketch.sketches.events import MISSING, VALUE_BITS
+from logsketch.sketches.events import MISSING, VALUE_BITS, Column
 from logsketch.sketches.periods import Level
 from logsketch.sketches.summary.cells import MAX_STORED_CELLS, Cells
 from logsketch.sketches.summary.decoding import Packed, decode
 from logsketch.sketches.summary.digest import Digest
 from logsketch.sketches.summary.encoding import encode
 from logsketch.sketches.summary.folding import OTHER
+from logsketch.sketches.summary.grouping import group
 from logsketch.sketches.summary.hll import Items, coupons_of
+from logsketch.sketches.summary.samples import Samples
 from logsketch.sketches.summary.visitors import Visitors
 from support.traffic import random_events, some_events
 
@@ -108,7 +110,7 @@ def test_a_stored_cell_reads_back_as_standard_sketches(count):
         fed.update(visitor)
     assert hll_sketch.deserialize(whole.visitors.hll(0)).get_estimate() == pytest.approx(fed.get_estimate(), rel=0.02)
     sizes = events.measures["size"]
-    kll = kll_floats_sketch.deserialize(whole.measures["size"].kll(0))
+    kll = kll_floats_sketch.deserialize(next(whole.measures["size"].klls([0])))
     assert (kll.n, kll.get_max_value()) == (count, sizes.max())
     assert (sizes <= kll.get_quantile(0.5, True)).mean() == pytest.approx(0.5, abs=0.02)
 
@@ -133,6 +135,44 @@ def test_unpacking_some_cells_gives_what_unpacking_all_does():
     for cell in wanted.nonzero()[0]:
         assert some.measures["size"].exact[cell].tolist() == whole.measures["size"].exact[cell].tolist()
         assert some.visitors.exact[cell].tolist() == whole.visitors.exact[cell].tolist()
+
+
+def test_tables_unpacked_together_are_those_unpacked_apart():
+    busy = random_events(7, 30_000, 0, 3600, routes=900)
+    bare = some_events([0, 0], route=["/page/0x", "/new"], size=[5, MISSING])
+    payloads = [encode(table(events)) for events in (busy, bare, random_events(8, 300, 0, 3600))]
+    together, apart = Packed(payloads).cells(), [decode(payload) for payload in payloads]
+    assert together.counts.tolist() == [count for each in apart for count in each.counts.tolist()]
+    assert together.keys["route"].tolist() == [route for each in apart for route in each.keys["route"].tolist()]
+    assert together.folds == apart[0].folds != {}
+    for name in ("duration", "size"):
+        alone = [each.measures[name].describe([0.5]) if name in each.measures else [None] * len(each) for each in apart]
+        assert together.measures[name].describe([0.5]) == [cell for cells in alone for cell in cells]
+    nobody = [(0, 0, 0)] * len(apart[1])
+    assert together.visitors.estimates() == apart[0].visitors.estimates() + nobody + apart[2].visitors.estimates()
+
+
+@pytest.mark.parametrize(("size", "mean"), [(1, 10), (5000, 10), (300_000, 4), (50, 20)])
+def test_many_values_are_sorted_into_their_cells_whatever_their_range(size, mean):
+    random = np.random.default_rng(size)
+    cells, values = random.integers(0, size, 50_000), random.lognormal(mean, 1.5, 50_000).astype(np.int64)
+    values[:3] = MISSING, 0, (1 << VALUE_BITS) - 1
+    found = Samples.sort(cells, values, size)
+    pairs = zip(np.arange(size).repeat(found.sizes).tolist(), found.values.tolist(), strict=True)
+    assert list(pairs) == sorted(zip(cells[1:].tolist(), values[1:].tolist(), strict=True))
+
+
+@pytest.mark.parametrize("widths", [(), (1, 1), (127, 1), (128,), (2, 64), (200, 200), (3000,) * 7])
+def test_rows_are_grouped_however_many_combinations_there_could_be(widths):
+    random = np.random.default_rng(1)
+    columns = {
+        str(place): Column(random.choice([0, width // 2, width - 1], 500), [str(value) for value in range(width)])
+        for place, width in enumerate(widths)
+    }
+    groups, size, keys = group(columns, 500)
+    rows = [column.tolist() for column in columns.values()]
+    assert size == max(len(set(zip(*rows, strict=True))), 1)
+    assert [column.take(groups).tolist() for column in keys.values()] == rows
 
 
 def test_sketches_of_different_precision_are_never_united():

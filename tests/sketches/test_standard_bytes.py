@@ -49,6 +49,13 @@ def test_a_kll_of_sorted_values_is_within_its_rank_error_and_takes_more(count):
     assert kll_floats_sketch.deserialize(sketch.serialize()).n == count + 5000
 
 
+@pytest.mark.parametrize("count", [0, 1, 2, 77, 200])
+def test_a_kll_of_few_values_has_the_librarys_bytes(count):
+    values, fed = np.arange(count) * 3, kll_floats_sketch(200)
+    fed.update(values[::-1].astype(np.float32))  # It fills its buffer from the end.
+    assert sorted_kll(values, int(values.sum())) == fed.serialize()
+
+
 def test_the_errors_of_many_klls_cancel():
     merged = kll_floats_sketch(200)
     for part in range(500):

@@ -1,5 +1,6 @@
 import sqlite3
 import stat
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -14,6 +15,7 @@ from logsketch.config.sketching import Retention, Sketches
 from logsketch.config.times import DAY, HOUR
 from logsketch.sketches.batch import Batch
 from logsketch.sketches.periods import Level
+from logsketch.sketches.store import catchup
 from logsketch.sketches.store.plan import plan
 from logsketch.sketches.store.store import Change, Conflict, Store, StoreError
 from logsketch.sketches.store.upkeep import tidy
@@ -31,6 +33,19 @@ def tidied(settings, now=LATER):
     with Store.create(settings) as store:
         assert not tidy(store, settings, now)
         return [[piece.period.level for piece in plan(store, rollup)] for rollup in store.rollups()]
+
+
+@pytest.mark.parametrize("days", [4, 70])
+def test_processes_share_the_upkeep_and_leave_none(settings, monkeypatch, days):
+    events = random_events(1, 20_000, MARCH - 2 * DAY, MARCH + (days - 2) * DAY)
+    save(settings, events.take(slice(0, 9000)), events.take(slice(9000, None)))
+    monkeypatch.setattr(catchup, "_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(catchup, "tidy", lambda *_: None)
+    catchup.catch_up(settings, workers=2)
+    with Store.open(settings.store) as store:
+        assert {piece.period.level for rollup in store.rollups() for piece in plan(store, rollup)} == {Level.YEAR}
+    statuses = Counter(events.dimensions["status"].tolist())
+    assert {row["status"]: row["requests"] for row in ask(settings, by="status").rows} == statuses
 
 
 def test_cells_and_records_commit_together_or_not_at_all(settings):

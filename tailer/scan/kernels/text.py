@@ -159,7 +159,8 @@ def trim(text: Bytes, start: int, end: int) -> tuple[int, int]:
 @inlined
 def is_dash(text: Bytes, start: int, end: int) -> bool:
     """Whether this is how servers write that there is no value."""
-    return (end - start == 1) & (text[min(start, len(text) - 1)] == DASH)
+    first: int = text[min(start, len(text) - 1)]
+    return (end - start == 1) & (first == DASH)
 
 
 @inlined

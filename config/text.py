@@ -1,0 +1,11 @@
+"""Text for messages, names and terminals."""
+
+
+def printable(text: object) -> str:
+    """Safe to store and to print: nothing in it can move the cursor or turn the line around."""
+    text = str(text)
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
