@@ -7,11 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import asking, fleet, following, podcast, reading, scraping
+from . import asking, fleet, following, memory, podcast, reading, scraping
 from .harness import FORMAT, Bench
 
 READING = (reading.ingest, reading.formats, reading.shapes, podcast.podcast)
-DAEMON = (following.follow, following.memory, scraping.scrape, fleet.fleet)
+DAEMON = (following.follow, memory.memory, scraping.scrape, fleet.fleet)
 SUITES = {suite.__name__: suite for suite in (*READING, *DAEMON, asking.commands, asking.api)}
 
 

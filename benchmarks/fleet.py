@@ -35,7 +35,7 @@ from logsketch.sketches.query.answer import answer
 from logsketch.sketches.query.request import parse_query
 from logsketch.sketches.store.pieces import Kind
 from logsketch.sketches.store.store import Store
-from logsketch.sketches.store.upkeep import tidy
+from logsketch.sketches.store.upkeep import tidy, upkeep
 
 from . import access_log
 from .asking import seconds
@@ -87,7 +87,7 @@ def record_host(bench):
             now = START + turn * TURN
             store.commit(deltas_of(settings, events.take(rows), now))
             if now % 30 == TURN:
-                tidy(store, settings, now, 60)
+                list(upkeep(store, settings, now))
             pages[now % INTERVAL].append((now, page_after(store, asked[now % INTERVAL], now)))
     settings = replace(settings, store=bench.empty("host"))
     with Store.create(settings) as store:
@@ -134,7 +134,7 @@ def be_hub(folder, url, *times):
         for page, pulled in enumerate(map(int, times)):
             for peer in range(PEERS):
                 assert not merge_source(store, settings, Peer(url=f"{url}/{page}/{peer}")).refusals
-            tidy(store, settings, pulled, INTERVAL)
+            list(upkeep(store, settings, pulled))
             for now in range(pulled, pulled + INTERVAL, SCRAPE):  # noqa: B007 - it is the scraper's clock
                 scraped = scraper.text(settings, 60)
     assert b"logsketch_fleet_" in scraped

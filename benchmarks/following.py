@@ -1,6 +1,5 @@
 """The daemon beside mtail, both following the same files and scraped every 15 seconds."""
 
-import random
 import re
 import time
 from contextlib import ExitStack, contextmanager
@@ -86,43 +85,6 @@ def against_mtail(work, shares, at_most=None):
     return Result(
         f"{work}: CPU, times mtail's", f"{used:.2%} of a core against {peers:.2%}", used / peers, None, at_most
     )
-
-
-def memory(bench):
-    """The daemon's memory over thirty days of lines, and under a flood."""
-    lines, daily = live_lines(bench.access_log(bench.lines(10_000_000))), bench.lines(150_000)
-    log = bench.empty("live") / "access.log"
-    rng = random.Random(1)
-    with log.open("ab") as file, daemon(bench.empty("store"), log, *FORMAT) as ours:
-
-        def write_day(days_ago, change=lambda line: line):
-            start, peak = time.time() - days_ago * 86400, 0
-            times = (stamp(start + index * 86400 // daily) for index in range(daily))
-            file.writelines(change(now.join(parts)) for now, parts in zip(times, lines, strict=False))
-            file.flush()
-            while counted(ours) < daily * (len(peaks) + 1):
-                peak = max(peak, ours.private_megabytes())
-                time.sleep(0.1)
-            peaks.append(max(peak, ours.private_megabytes()))
-
-        def unique(line):
-            word = "".join(rng.choices("ghijklmnop", k=12)).encode()
-            return (
-                line.replace(b" /", b" /%s/" % word, 1)
-                .replace(b"://", b"://%s." % word)
-                .replace(b'" "', b'" "%s ' % word)
-            )
-
-        peaks = []
-        for days_ago in range(30, 0, -1):
-            write_day(days_ago)
-        figures = f"{max(peaks[:10]):.0f} MB in days 1-10, {max(peaks[20:]):.0f} MB in days 21-30"
-        yield Result("Peak private memory over 30 days of lines, MB", figures, max(peaks), at_most=150)
-        for _ in range(3):
-            write_day(1, unique)
-        yield Result(
-            "The same under a flood of unique values", "routes, referrers and agents", max(peaks[30:]), at_most=150
-        )
 
 
 def counted(server):

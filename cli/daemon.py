@@ -3,7 +3,7 @@
 import logging
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 from typing import Protocol
@@ -17,7 +17,7 @@ from ..exporters.web.server import Server
 from ..sketches.fleet.puller import Puller
 from ..sketches.health import Health
 from ..sketches.store.store import Store, StoreError
-from ..sketches.store.upkeep import tidy
+from ..sketches.store.upkeep import upkeep
 from ..tailer.follow.follower import Follower
 from ..tailer.follow.lock import daemon_lock
 from ..tailer.follow.watcher import Watcher
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 TURN = 3.0
 """Seconds from one turn to the next. With a stack trace's second of grace, a new line shows within five."""
 _SOONEST_TURN = 0.5
-_TIDY_INTERVAL, _TIDY_SECONDS = 30, 0.5
+_TIDY_INTERVAL, _TIDY_SECONDS = 30, 1
 _LAST_TURN_SECONDS = 2
 
 
@@ -59,6 +59,7 @@ class Daemon:
         self._stop_by: float | None = None
         self._reload_wanted = False
         self._next_tidy = self._fed = 0.0
+        self._upkeep: Iterator[None] | None = None
         self._status = self._failure = ""
 
     def run(self, ready: Callable[[], None] = lambda: None) -> None:
@@ -126,10 +127,7 @@ class Daemon:
                 self._reconnect()
             more = self._follower.poll(time.time())
             if self._stop_by is None and time.monotonic() >= self._next_tidy:
-                unfinished = tidy(self._store, self.settings, time.time(), _TIDY_SECONDS)
-                # Just after a minute has closed, because a hub waits for its compaction.
-                pause = _TIDY_INTERVAL - (time.time() - 2) % _TIDY_INTERVAL
-                self._next_tidy = time.monotonic() + (0 if unfinished and not more else pause)
+                self._tidy(hurried=more)
         except StoreError as error:
             if str(error) != self._failure:
                 log.error("%s. Nothing is lost while the logs are kept; trying again every few seconds", error)
@@ -140,10 +138,20 @@ class Daemon:
             self._failure = ""
         return more
 
+    def _tidy(self, hurried: bool) -> None:
+        """A month of a busy site takes a while to summarise, so that work goes on between turns of reading."""
+        self._upkeep = self._upkeep or upkeep(self._store, self.settings, time.time())
+        deadline = time.monotonic() + _TIDY_SECONDS
+        if not any(time.monotonic() > deadline for _ in self._upkeep):
+            self._upkeep = None
+        # Just after a minute has closed, because a hub waits for its compaction.
+        pause = _TIDY_INTERVAL - (time.time() - 2) % _TIDY_INTERVAL
+        self._next_tidy = time.monotonic() + (0 if self._upkeep and not hurried else pause)
+
     def _reconnect(self) -> None:
         """A store that was read-only, or has been put back from a backup, needs a new connection."""
         Store.open(self.settings.store).close()  # One that has vanished must not be replaced by an empty one.
-        old, self._store = self._store, Store.create(self.settings)
+        old, self._store, self._upkeep = self._store, Store.create(self.settings), None
         try:
             self._follower.configure(self.settings, self._store, self._parsers)
         finally:
@@ -172,7 +180,7 @@ class Daemon:
             self._follower.configure(settings, store, parsers)
             undo.pop_all()
         self._store.close()
-        self.settings, self._store, self._parsers = settings, store, parsers
+        self.settings, self._store, self._parsers, self._upkeep = settings, store, parsers, None
 
     def _pulse(self) -> None:
         """Only the reading loop calls this, so systemd's watchdog fires if reading hangs."""

@@ -10,7 +10,8 @@ from typing import Any
 from ...config.errors import LogsketchError
 from ...config.settings import Settings
 from ..periods import Level, Period
-from .compaction import AMPLE, Compactor
+from .compaction import Compactor
+from .merger import AMPLE
 from .store import Store
 from .upkeep import Chore, due, settle, tidy
 

@@ -3,54 +3,48 @@
 Each step reads and merges without the write lock, and is stored only if what it read is still current.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from ...config.settings import Settings
-from ..batch import Delta
 from ..periods import Level, Period
-from ..rollups import FEW, keep_for
-from ..summary.cells import Cells
-from ..summary.decoding import Packed
-from ..summary.samples import EXACT
+from ..rollups import FEW
 from . import pieces
+from .database import Replaced
+from .merger import Merger
 from .pieces import FLEET, Kind, Piece, StoredRollup
-from .plan import in_chunks, plan
+from .plan import plan
 from .store import Store
 
-LITTLE, AMPLE = 3 << 20, 16 << 20
-"""Stored bytes to merge in one go: as the daemon's memory allows, and as a command's does."""
 _STRAGGLERS = 8
 
 
 class Compactor:
-    """A quiet period's rollups share their tables. Taken one after another, they share the unpacking too."""
+    """Its work pauses now and then, and may be left unfinished at any pause."""
 
-    def __init__(self, store: Store, settings: Settings, room: int = LITTLE) -> None:
-        self._store, self._settings, self._room = store, settings, room
-        self._unpacked: Packed | None = None
-        self._joint: Delta | None = None
-        """The merge of `_unpacked` by all its dimensions, once it has been needed."""
+    def __init__(self, store: Store, settings: Settings, room: int) -> None:
+        self._store, self._merge = store, Merger(store, settings, room).merge
 
-    def compact(self, rollup: StoredRollup, period: Period, origin: int) -> None:
+    def compact(self, rollup: StoredRollup, period: Period, origin: int) -> Iterator[None]:
         """Replace an own origin's rows in a period by one row."""
-        with self._store.reading():
-            found = self._contents(rollup, period, origin, rows=True)
-            if all(piece.period == period for piece in found) and _is_settled(found, period):
-                return
-            merged = self._merge(found, period)
-        with self._store.writing():
-            if found == self._contents(rollup, period, origin, rows=True):
-                self._store.revise(origin, [merged], Kind.BASE)
+        found = self._contents(rollup, period, origin, rows=True)
+        if all(piece.period == period for piece in found) and _is_settled(found, period):
+            return
+        with suppress(Replaced):
+            merged = yield from self._merge(found, period)
+            with self._store.writing():
+                if found == self._contents(rollup, period, origin, rows=True):
+                    self._store.revise(origin, [merged], Kind.BASE)
 
-    def summarise(self, rollup: StoredRollup, period: Period, origin: int) -> bool:
-        """True if there was anything to do."""
-        with self._store.reading():
-            found = self._contents(rollup, period, origin)
-            if _is_settled(found, period):
-                return False
-            merged = self._merge(found, period)
-        with self._store.writing(durable=False) as db:
-            if found == self._contents(rollup, period, origin):
-                pieces.put(db, rollup, merged, origin, Kind.SUMMARY, 0)
-        return True
+    def summarise(self, rollup: StoredRollup, period: Period, origin: int) -> Iterator[None]:
+        found = self._contents(rollup, period, origin)
+        if _is_settled(found, period):
+            return
+        with suppress(Replaced):
+            merged = yield from self._merge(found, period)
+            with self._store.writing(durable=False) as db:
+                if found == self._contents(rollup, period, origin):
+                    pieces.put(db, rollup, merged, origin, Kind.SUMMARY, 0)
 
     def is_settled(self, rollup: StoredRollup, period: Period) -> bool:
         return _is_settled(self._contents(rollup, period, FLEET), period)
@@ -61,30 +55,6 @@ class Compactor:
         found = plan(self._store, rollup, period.start, period.end, origins, lambda _: not rows)
         inside = (piece for piece in found if piece.period.level <= period.level)
         return [piece for piece in inside if not (rows and piece.kind == Kind.CORRECTION)]
-
-    def _merge(self, found: list[Piece], period: Period) -> Delta:
-        _, dataset, dimensions = found[0].rollup
-        by, keep = ["source", *dimensions], keep_for(self._settings, period.level)
-        *earlier, last = in_chunks(found, most_bytes=self._room)
-        if not earlier and sum(piece.events for piece in found) <= FEW:
-            # With all the dimensions that they share, all rollups come to the same bytes, which are stored once.
-            tables = self._unpack(last)
-            if self._joint is None or (self._joint.dataset, self._joint.period) != (dataset, period):
-                cells = Cells.merge([tables.cells()], sorted(tables.dimensions), keep)
-                self._joint = Delta.of(dataset, dimensions, period, cells)
-            return self._joint._replace(rollup=dimensions)
-        merged: list[Cells] = []
-        for chunk in earlier:
-            # Which values are heaviest is not known yet, and sketching a cell once is cheaper than for each chunk.
-            generous = keep_for(self._settings, period.level, slack=4)
-            merged = [Cells.merge([*merged, self._unpack(chunk).cells(by=by)], by, generous, exact=4 * EXACT)]
-        return Delta.of(dataset, dimensions, period, Cells.merge([*merged, self._unpack(last).cells(by=by)], by, keep))
-
-    def _unpack(self, chunk: list[Piece]) -> Packed:
-        payloads = self._store.payloads(chunk)
-        if self._unpacked is None or self._unpacked.payloads != payloads:
-            self._unpacked, self._joint = Packed(payloads), None
-        return self._unpacked
 
 
 def _is_settled(found: list[Piece], period: Period) -> bool:

@@ -50,6 +50,10 @@ class StoreError(LogsketchError):
     """The store could not be read or written. Nothing of a failed commit is in it."""
 
 
+class Replaced(StoreError):
+    """A piece has gone since it was found."""
+
+
 def damaged(folder: Path, cause: str) -> StoreError:
     return StoreError(
         f"{folder}: the store is damaged ({cause}); restore it from a backup, or move it away to start a new one"

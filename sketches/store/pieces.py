@@ -33,8 +33,8 @@ FLEET = 0
 """In place of an origin: all of them."""
 
 
-_LARGE = 1 << 16
-"""From this size a payload is read as a blob, which spares SQLite's own copy of it."""
+_LARGE = 1 << 20
+"""From this size a payload is read and written as a blob, which spares SQLite's own copies of it."""
 Outdated = set[tuple[int, Period]]
 """The rollups' periods whose summaries one revision has dropped already, with those of the periods around them."""
 
@@ -147,6 +147,11 @@ def put(
 
 def _keep(db: sqlite3.Connection, period: Period, origin: int, payload: bytes) -> int:
     """Store a payload, unless another rollup of its period has the same, as all do in a quiet one."""
+    if len(payload) >= _LARGE:
+        number = int(db.execute("INSERT INTO payloads VALUES (NULL, zeroblob(?))", (len(payload),)).lastrowid or 0)
+        with db.blobopen("payloads", "bytes", number) as blob:
+            blob.write(payload)
+        return number
     same = db.execute(
         "SELECT payload FROM pieces INDEXED BY pieces_by_time CROSS JOIN payloads ON payloads.id = payload"
         " WHERE rollup IN (SELECT id FROM rollups)"

@@ -13,7 +13,7 @@ from .plan import EARLIEST, plan
 from .store import Store
 
 
-def retain(store: Store, settings: Settings, now: int) -> Iterator[None]:
+def retain(store: Store, settings: Settings, compactor: Compactor, now: int) -> Iterator[None]:
     """Ages are measured from the clock and never from the data, so a line with a wild date moves nothing."""
     hours, days = settings.retention.hours, settings.retention.days
     for rollup in store.rollups() if hours or days else ():
@@ -27,7 +27,7 @@ def retain(store: Store, settings: Settings, now: int) -> Iterator[None]:
         for origin in store.origins():
             if hours and origin.own:
                 for day in _days_with_hours(store, rollup, origin.id, (now - length(hours)) // DAY * DAY):
-                    Compactor(store, settings).compact(rollup, day, origin.id)
+                    yield from compactor.compact(rollup, day, origin.id)
                     yield
 
 

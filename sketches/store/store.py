@@ -16,7 +16,7 @@ from ...config.times import DAY
 from ..batch import Delta
 from ..summary.decoding import Packed
 from . import backup, database, pieces, terms
-from .database import StoreError, damaged, explained
+from .database import Replaced, StoreError, damaged, explained
 from .doubles import refuse_doubles
 from .lineage import Reviser
 from .pieces import Kind, Origin, Piece, StoredRollup, checksum
@@ -226,7 +226,7 @@ class Store:
     def _payload(self, piece: Piece) -> bytes:
         row = pieces.read(self.db, piece.id)
         if row is None:
-            raise StoreError(f"{self.path}: the cells asked for have been replaced; ask again")
+            raise Replaced(f"{self.path}: the cells asked for have been replaced; ask again")
         return self.verified(pieces.piece_label(piece.rollup, piece.period, piece.events), *row)
 
     def packed(self, found: Sequence[Piece]) -> Packed:

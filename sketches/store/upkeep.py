@@ -1,8 +1,6 @@
 """Work that changes no total: the chores of compacting and summarising periods, and the retention."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from time import monotonic
 from typing import NamedTuple
 
 from ...config.settings import Settings
@@ -10,7 +8,8 @@ from ...config.times import MINUTE
 from ..periods import RECENT, Level, Period
 from ..podcast.counting import reconcile
 from . import attachments
-from .compaction import AMPLE, LITTLE, Compactor
+from .compaction import Compactor
+from .merger import AMPLE, LITTLE
 from .pieces import FLEET, StoredRollup
 from .retention import retain
 from .store import Store
@@ -30,21 +29,24 @@ class Chore(NamedTuple):
     rollup: StoredRollup
 
 
-def tidy(store: Store, settings: Settings, now: float, seconds: float | None = None) -> bool:
-    """Do what is due, for about `seconds` or else to the end. True if some is left."""
-    deadline = None if seconds is None else monotonic() + seconds
+def tidy(store: Store, settings: Settings, now: float) -> None:
+    """Do all that is due."""
+    for _ in upkeep(store, settings, now, gentle=False):
+        pass
+
+
+def upkeep(store: Store, settings: Settings, now: float, *, gentle: bool = True) -> Iterator[None]:
+    """The same in short steps. If `gentle`, as for a daemon, it uses less memory and lets fresh changes be."""
     attachments.expire(store, now)
     reconcile(store, settings, now)
-    chores = (chore for level in Level for chore in due(store, level, int(now), patient=seconds is not None))
-    compactor = Compactor(store, settings, AMPLE if seconds is None else LITTLE)
-    for _ in chain(retain(store, settings, int(now)), settle(store, compactor, chores, int(now))):
-        if deadline is not None and monotonic() > deadline:
-            return True
+    compactor = Compactor(store, settings, LITTLE if gentle else AMPLE)
+    yield from retain(store, settings, compactor, int(now))
+    for level in Level:
+        yield from settle(store, compactor, due(store, level, int(now), patient=gentle), int(now))
     with store.reading() as db:
         free = db.execute("PRAGMA freelist_count").fetchone()[0]
-    if free > (0 if seconds is None else _SPARE_PAGES):
+    if free > (_SPARE_PAGES if gentle else 0):
         store.shrink()
-    return False
 
 
 def due(store: Store, level: Level, now: int, *, patient: bool = False) -> list[Chore]:
@@ -68,16 +70,16 @@ def due(store: Store, level: Level, now: int, *, patient: bool = False) -> list[
 
 
 def settle(store: Store, compactor: Compactor, chores: Iterable[Chore], now: int) -> Iterator[None]:
-    """Leave each period as one piece for the fleet and one for each origin. It pauses after each merge."""
+    """Leave each period as one piece for the fleet and one for each origin."""
     for period, rollup in chores:
         origins = store.origins()
         minutes_needed = period.level == Level.HOUR and now < period.end + RECENT
         for origin in origins:
             if origin.own and period.level <= Level.HOUR and not minutes_needed:
-                compactor.compact(rollup, period, origin.id)
-            if len(origins) > 1 and period.level >= Level.DAY and compactor.summarise(rollup, period, origin.id):
-                yield
-        compactor.summarise(rollup, period, FLEET)
+                yield from compactor.compact(rollup, period, origin.id)
+            if len(origins) > 1 and period.level >= Level.DAY:
+                yield from compactor.summarise(rollup, period, origin.id)
+        yield from compactor.summarise(rollup, period, FLEET)
         with store.writing(durable=False) as db:
             key = (*period, rollup.id)
             if compactor.is_settled(rollup, period):

@@ -31,8 +31,13 @@ class _Zstd(threading.local):
 _zstd = _Zstd()
 
 
+def _compress(content: bytes) -> bytes:
+    """The library's result keeps room for the worst case, often ten times its size. A copy does not."""
+    return bytes(memoryview(_zstd.compress(content)))
+
+
 def pack_objects(objects: object) -> bytes:
-    return _zstd.compress(msgpack.packb(objects))
+    return _compress(msgpack.packb(objects))
 
 
 def pack_numbers(numbers: NDArray[Any]) -> list[Any]:
@@ -40,7 +45,7 @@ def pack_numbers(numbers: NDArray[Any]) -> list[Any]:
     width = (int(numbers.max(initial=0)).bit_length() + 7) // 8
     planes = [(numbers >> 8 * index if index else numbers).astype(np.uint8).tobytes() for index in range(width)]
     frames = planes if len(numbers) >= _OWN_FRAMES or not width else [b"".join(planes)]
-    return [len(numbers), *map(_zstd.compress, frames)]
+    return [len(numbers), *map(_compress, frames)]
 
 
 def zigzag(numbers: Ints) -> Ints:
@@ -54,7 +59,7 @@ def unzigzag(numbers: Ints) -> Ints:
 
 def pack_registers(registers: Registers) -> bytes:
     """Two registers to a byte: first their low four bits, then their high ones, which are nearly all 0."""
-    return _zstd.compress(_swap_nibbles(registers).tobytes())
+    return _compress(_swap_nibbles(registers).tobytes())
 
 
 def unpack_registers(frame: bytes) -> Registers:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -48,8 +48,15 @@ class Cells:
         )
 
     @classmethod
-    def merge(cls, tables: Sequence["Cells"], by: Sequence[str], keep: Keep | None = None, exact: int = EXACT) -> Self:
+    def merge(cls, tables: Sequence["Cells"], by: Sequence[str], keep: Keep | None = None) -> Self:
         """Merge one or more tables into cells by some of their dimensions; with `keep`, folded for storing."""
+        frame, places = cls.lay_out(tables, by, keep)
+        merged = cls.regroup(list(zip(tables, places, strict=True)), len(frame))
+        return replace(merged, keys=frame.keys, folds=frame.folds)
+
+    @classmethod
+    def lay_out(cls, tables: Sequence["Cells"], by: Sequence[str], keep: Keep | None) -> tuple[Self, list[Ints]]:
+        """What `merge` gives but for the sketches, and for each table the new cell of each of its own."""
         columns = {name: Column.concatenate([table.keys[name] for table in tables]) for name in by}
         folded = [name for name in by if any(name in table.folds for table in tables)]
         folds = {name: Fold.add([table.folds[name] for table in tables if name in table.folds]) for name in folded}
@@ -58,8 +65,8 @@ class Cells:
             groups, size, keys = group(columns, len(counts))
         else:
             groups, size, keys, folds = _bounded_groups(columns, len(counts), counts, folds, keep)
-        parts = list(zip(tables, np.split(groups, list(accumulate(map(len, tables[:-1])))), strict=True))
-        return replace(cls.regroup(parts, size, exact), keys=keys, folds=folds)
+        places = [groups[start:end] for start, end in pairwise(accumulate(map(len, tables), initial=0))]
+        return cls(keys, add_up(groups, counts, size), folds=folds), places
 
     @classmethod
     def regroup(cls, parts: Sequence[tuple["Cells", Ints]], size: int, exact: int = EXACT) -> Self:

@@ -35,7 +35,6 @@ class Packed:
     """
 
     def __init__(self, payloads: Sequence[bytes], limit: int | None = None) -> None:
-        self.payloads = payloads
         self._unpack = Unpacker() if limit is None else WaryUnpacker(limit)
         outlines = map(self._unpack.outline, payloads)
         self._labels, counts, self._codes, self._visitors, self._measures = zip(*outlines, strict=True)

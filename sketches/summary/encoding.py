@@ -3,18 +3,18 @@
 Keys, visitors and each measure are compressed apart, so that a reader unpacks only what it needs.
 """
 
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import msgpack
+import msgspec
 import numpy as np
 
 from ..events import Ints
 from .arrays import pack_numbers, pack_objects, pack_registers, zigzag
 from .cells import Cells
 from .digest import Digest
-from .measure import Measure
 from .samples import Samples
-from .visitors import Visitors
 
 BLOCK = 16
 """Digests are compressed this many together."""
@@ -23,38 +23,75 @@ _RUN = 1 << 14
 
 
 def encode(cells: Cells) -> bytes:
-    values = {name: column.values for name, column in cells.keys.items()}
-    folds = {name: [fold.default, list(map(fold.missed, values[name]))] for name, fold in cells.folds.items()}
-    parts = [
-        pack_objects([values, folds]),
-        pack_numbers(zigzag(cells.counts)),
-        [pack_numbers(column.codes) for column in cells.keys.values() if len(column.values) > 1],
-        None if cells.visitors is None else _pack_visitors(cells.visitors, cells.counts),
-        {name: _pack_measure(measure, cells.counts) for name, measure in cells.measures.items()},
-    ]
-    return bytes(msgpack.packb(parts))
+    encoder = Encoder(cells)
+    encoder.add(cells)
+    return encoder.finish()
 
 
-def _pack_samples(samples: Samples, counts: Ints) -> list[Any]:
-    """Each cell's size as its shortfall from the count, which is mostly 0, and each value as its step from the last."""
-    sizes = samples.sizes
-    steps = samples.values.copy()
-    steps[1:] -= samples.values[:-1]
-    starts = samples.edges[:-1][sizes > 0]
-    steps[starts] = samples.values[starts]
-    blocks = [pack_numbers(steps[start : start + _RUN]) for start in range(0, len(steps), _RUN)]
-    return [pack_numbers(np.where(sizes, zigzag(counts - sizes) + 1, 0)), *blocks]
+class Encoder:
+    """Takes a table's keys and counts, and then its sketches for one band of cells after another."""
+
+    def __init__(self, frame: Cells) -> None:
+        self._frame = frame
+        self._precision: int | None = None
+        self._visitors = _Packer(1, lambda sketches: pack_registers(sketches[0]))
+        self._measures: dict[str, _Packer] = defaultdict(lambda: _Packer(BLOCK, _pack_digests))
+
+    def add(self, band: Cells) -> None:
+        """Every band must have the same kinds of sketch."""
+        if band.visitors is not None:
+            self._precision = band.visitors.precision
+            self._visitors.add(band.counts, band.visitors.exact, band.visitors.sketches)
+        for name, measure in band.measures.items():
+            self._measures[name].add(band.counts, measure.exact, measure.digests)
+
+    def finish(self) -> bytes:
+        keys = self._frame.keys
+        values = {name: column.values for name, column in keys.items()}
+        folds = {name: [fold.default, list(map(fold.missed, values[name]))] for name, fold in self._frame.folds.items()}
+        parts = [
+            pack_objects([values, folds]),
+            pack_numbers(zigzag(self._frame.counts)),
+            [pack_numbers(column.codes) for column in keys.values() if len(column.values) > 1],
+            None if self._precision is None else [self._precision, *self._visitors.finish()],
+            {name: packer.finish() for name, packer in self._measures.items()},
+        ]
+        return msgspec.msgpack.encode(parts)
 
 
-def _pack_visitors(visitors: Visitors, counts: Ints) -> list[Any]:
-    frames = list(map(pack_registers, visitors.sketches.values()))
-    return [visitors.precision, _pack_samples(visitors.exact, counts), list(visitors.sketches), frames]
+class _Packer:
+    """The visitors or one measure: the small cells' values, and the large cells' sketches, `width` to a block."""
 
+    def __init__(self, width: int, pack: Callable[[list[Any]], object]) -> None:
+        self._width, self._pack = width, pack
+        self._shortfalls: list[Ints] = []
+        self._runs: list[object] = []
+        self._cells: list[int] = []
+        self._blocks: list[object] = []
+        self._waiting: list[object] = []
 
-def _pack_measure(measure: Measure, counts: Ints) -> list[Any]:
-    digests = list(measure.digests.values())
-    blocks = [_pack_digests(digests[start : start + BLOCK]) for start in range(0, len(digests), BLOCK)]
-    return [_pack_samples(measure.exact, counts), list(measure.digests), blocks]
+    def add(self, counts: Ints, exact: Samples, sketches: Mapping[int, object]) -> None:
+        """A cell's size is kept as its shortfall from the count, which is mostly 0, and a value as its step."""
+        first, sizes, steps = sum(map(len, self._shortfalls)), exact.sizes, exact.values.copy()
+        steps[1:] -= exact.values[:-1]
+        starts = exact.edges[:-1][sizes > 0]
+        steps[starts] = exact.values[starts]
+        self._shortfalls.append(np.where(sizes, zigzag(counts - sizes) + 1, 0))
+        self._runs += [pack_numbers(steps[start : start + _RUN]) for start in range(0, len(steps), _RUN)]
+        for cell, sketch in sketches.items():
+            self._cells.append(first + cell)
+            self._waiting.append(sketch)
+            if len(self._waiting) == self._width:
+                self._end_block()
+
+    def finish(self) -> list[object]:
+        if self._waiting:
+            self._end_block()
+        return [[pack_numbers(np.concatenate(self._shortfalls)), *self._runs], self._cells, self._blocks]
+
+    def _end_block(self) -> None:
+        self._blocks.append(self._pack(self._waiting))
+        self._waiting = []
 
 
 def _pack_digests(digests: list[Digest]) -> list[Any]:

@@ -13,8 +13,8 @@ from ..events import VALUE_BITS, Ints
 MAX_CELLS = 1 << (63 - VALUE_BITS)
 """A cell's number and a value share one 64-bit sort key."""
 
-EXACT = 256
-"""A stored cell keeps up to this many values as they are; beyond that a sketch is smaller."""
+EXACT = 1024
+"""A stored cell keeps up to this many values as they are; beyond that a sketch is smaller, and quicker to merge."""
 
 DROP = -1
 """As a cell's group: leave the cell out."""

@@ -11,6 +11,9 @@ from ..events import Ints
 from .hll import Items, Registers, as_sketch, coupons_as_bytes, registers_as_bytes
 from .samples import DROP, EXACT, Samples, gather
 
+_SURE = 256
+"""Two visitors can share a coupon, but among this many that has a chance of only one in 6,000."""
+
 
 class Estimate(NamedTuple):
     """A distinct count and its 95% interval."""
@@ -71,8 +74,7 @@ class Visitors:
         return cls(Samples.sort(cells, coupons, len(sizes), distinct=True), sketches, items.precision)
 
     def estimates(self) -> list[Estimate]:
-        # Two visitors can share a coupon. In a stored cell that has a chance of at most one in 6,000.
-        found = [Estimate(size, size, size + (size > EXACT)) for size in self.exact.sizes.tolist()]
+        found = [Estimate(size, size, size + (size > _SURE)) for size in self.exact.sizes.tolist()]
         for cell, registers in self.sketches.items():
             found[cell] = _estimate(registers)
         return found

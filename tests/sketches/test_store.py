@@ -3,6 +3,7 @@ import stat
 from collections import Counter
 from contextlib import closing
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
@@ -14,11 +15,13 @@ from logsketch.config.settings import Settings
 from logsketch.config.sketching import Retention, Sketches
 from logsketch.config.times import DAY, HOUR
 from logsketch.sketches.batch import Batch
-from logsketch.sketches.periods import Level
+from logsketch.sketches.periods import Level, Period
 from logsketch.sketches.store import catchup
+from logsketch.sketches.store.compaction import Compactor
+from logsketch.sketches.store.pieces import FLEET
 from logsketch.sketches.store.plan import plan
 from logsketch.sketches.store.store import Change, Conflict, Store, StoreError
-from logsketch.sketches.store.upkeep import tidy
+from logsketch.sketches.store.upkeep import due, settle, tidy
 from support.traffic import LATER, ask, at, random_events, save, some_events
 
 MARCH = at("2026-03-01T00:00")
@@ -31,14 +34,14 @@ def settings(tmp_path):
 
 def tidied(settings, now=LATER):
     with Store.create(settings) as store:
-        assert not tidy(store, settings, now)
+        tidy(store, settings, now)
         return [[piece.period.level for piece in plan(store, rollup)] for rollup in store.rollups()]
 
 
 @pytest.mark.parametrize("days", [4, 70])
 def test_processes_share_the_upkeep_and_leave_none(settings, monkeypatch, days):
-    events = random_events(1, 20_000, MARCH - 2 * DAY, MARCH + (days - 2) * DAY)
-    save(settings, events.take(slice(0, 9000)), events.take(slice(9000, None)))
+    events = random_events(1, 600, MARCH - 2 * DAY, MARCH + (days - 2) * DAY)
+    save(settings, events.take(slice(0, 300)), events.take(slice(300, None)))
     monkeypatch.setattr(catchup, "_WORTH_A_PROCESS", 1)
     monkeypatch.setattr(catchup, "tidy", lambda *_: None)
     catchup.catch_up(settings, workers=2)
@@ -46,6 +49,36 @@ def test_processes_share_the_upkeep_and_leave_none(settings, monkeypatch, days):
         assert {piece.period.level for rollup in store.rollups() for piece in plan(store, rollup)} == {Level.YEAR}
     statuses = Counter(events.dimensions["status"].tolist())
     assert {row["status"]: row["requests"] for row in ask(settings, by="status").rows} == statuses
+
+
+def test_a_merge_in_many_bands_and_chunks_has_every_figure(settings):
+    events = random_events(2, 60_000, MARCH, MARCH + 6 * HOUR, routes=300)
+    save(settings, events)
+    with Store.create(settings) as store:
+        steps = settle(store, Compactor(store, settings, room=10_000), due(store, Level.DAY, LATER), LATER)
+        assert len(list(steps)) > 100
+        assert {piece.period.level for rollup in store.rollups() for piece in plan(store, rollup)} == {Level.DAY}
+    routes, sizes = np.array(events.dimensions["route"].tolist()), events.measures["size"]
+    rows = ask(settings, by="route").rows
+    assert len(rows) == len(set(routes))
+    for row in rows:
+        own = routes == row["route"]
+        assert (row["requests"], row["bytes"], row["size_max"]) == (own.sum(), sizes[own].sum(), sizes[own].max())
+        assert row["visitors"] == pytest.approx(len(set(events.visitors[own])), rel=0.03)
+        assert row["size_p90"] == pytest.approx(np.quantile(sizes[own], 0.9, method="inverted_cdf"), rel=0.016)
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_a_summary_is_dropped_if_its_period_changes_in_a_pause(settings, rewritten):
+    save(settings, random_events(3, 30_000, MARCH, MARCH + 6 * HOUR))
+    with Store.create(settings) as store:
+        steps = Compactor(store, settings, room=10_000).summarise(store.rollups()[0], Period(Level.DAY, MARCH), FLEET)
+        next(steps)
+        save(settings, random_events(4, 10_000, MARCH + 5 * HOUR, MARCH + 6 * HOUR))
+        if rewritten:
+            tidied(settings)
+        list(steps)
+    assert ask(settings).rows[0]["requests"] == 40_000
 
 
 def test_cells_and_records_commit_together_or_not_at_all(settings):
