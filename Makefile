@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := cli config exporters sketches systemd tailer
 
-.PHONY: run test lint bench clean
+.PHONY: run test lint bench grafana-schema clean
 
 ## Run the daemon on sample traffic, or on your own logs: make run LOGS=/var/log/apache2/access.log
 run: .venv/installed
@@ -24,6 +24,10 @@ lint: .venv/installed-dev
 ## Measure against mtail, DuckDB, Analog and GoAccess: make bench ARGS=--help
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+## Fetch Grafana's published types, against which the tests then check the dashboards. It needs npm.
+grafana-schema:
+	npm install --silent --no-package-lock --ignore-scripts --prefix build/grafana @grafana/schema@11.6.0 typescript@5
 
 clean:
 	rm -rf .venv .bench build dist *.egg-info

@@ -3,7 +3,8 @@
 import random
 import subprocess
 import sys
-from itertools import islice
+from contextlib import ExitStack
+from itertools import cycle, islice
 
 from . import app_log
 from .harness import FORMAT, PEERS, Result, best, count_lines, import_numpy, mtail, run, size_of
@@ -26,6 +27,16 @@ def split(bench, log, files):
     return folder
 
 
+def deal(bench, log, files):
+    """A log for each of some sites, every one of which spans the whole time."""
+    folder = bench.empty("parts")
+    with log.open("rb") as whole, ExitStack() as stack:
+        parts = [stack.enter_context((folder / f"site{part}x.log").open("wb")) for part in range(files)]
+        for part, line in zip(cycle(parts), whole):
+            part.write(line)
+    return folder
+
+
 def ingest(bench):
     """Ten million lines of a busy day, against mtail, DuckDB, Analog and gzip."""
     log = bench.access_log(bench.lines(10_000_000))
@@ -42,6 +53,9 @@ def ingest(bench):
     memory = f"DuckDB {duckdb.megabytes:.0f} MB, Analog {analog.megabytes:.0f} MB"
     yield Result("Largest process, MB", memory, max(ours.megabytes, many.megabytes), at_most=300)
     yield Result("Store, % of the log", f"{stored / 1e6:.1f} MB", 100 * stored / log.stat().st_size, at_most=2)
+    sites = bench.ingest(deal(bench, log, 100), *FORMAT)
+    figures = f"{sites.wall:.1f} s, {sites.megabytes:.0f} MB; store {size_of(bench.folder / 'store') / 1e6:.0f} MB"
+    yield Result("Dealt out to 100 sources, which DuckDB does not tell apart", figures, sites.wall / peer)
     packed = bench.file(f"{log.name}.gz", lambda path: subprocess.run(["gzip", "-c", log], stdout=path.open("wb")))
     gzip, unpacking = run("gzip", "-dc", packed), best(lambda: bench.ingest(packed, *FORMAT), 2)
     figures = f"{unpacking.wall:.2f} s; `gzip -dc` {gzip.wall:.2f} s"
@@ -105,3 +119,18 @@ def shapes(bench):
             cost.cpu / base.cpu,
             at_most=at_most,
         )
+    yield hostile_lines(bench)
+
+
+def hostile_lines(bench):
+    """Lines that make unquoted fields try every split: as many bytes in long lines as in short ones."""
+    good = "2026-03-10 12:00:00,000 a|b|c|d|200!\n"
+    costs = []
+    for length in (10_000, 1_000_000):
+        bad = f"2026-03-10 12:00:00,000 {'|' * length}\n"
+        log = bench.log(f"hostile-{length}.log", [good * 2000, *[bad + good * 2] * (10_000_000 // length)])
+        costs.append(bench.ingest(log, "--format", "%d %X{a}|%X{b}|%X{c}|%X{d}|%r!%n").cpu)
+    figures = f"{costs[1]:.1f} s against {costs[0]:.1f} s"
+    return Result(
+        "CPU for 10 MB of lines made to backtrack: 1 MB each, times 10 KB each", figures, costs[1] / costs[0], None, 1.5
+    )

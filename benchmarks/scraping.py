@@ -26,11 +26,14 @@ def scrape(bench):
     log, start, seconds = bench.empty("live") / "access.log", time.time() - 30 * 86400, 6 * SCRAPE_SECONDS
     with log.open("wb") as file:
         file.writelines(stamp(start + index * 30 * 86400 // count).join(next(lines)) for index in range(count))
-    with log.open("ab", buffering=0) as file, daemon(bench.empty("store"), log, "--format", f"%v {LOG_FORMAT}") as ours:
+    # One access log does not reach the cap with the usual 20 values of each dimension.
+    config = bench.log("scrape.toml", ["[metrics]\ntop = 40\n"])
+    options = [log, "--format", f"%v {LOG_FORMAT}", "--config", config]
+    with log.open("ab", buffering=0) as file, daemon(bench.empty("store"), *options) as ours:
         while counted(ours) < count:
             time.sleep(1)
         # The summaries wait until the backlog has been quiet for a while; `ingest` makes them at once.
-        run(LOGSKETCH, "ingest", log, "--format", f"%v {LOG_FORMAT}", "--store", bench.folder / "store")
+        run(LOGSKETCH, "ingest", *options, "--store", bench.folder / "store")
         write_live([file], lines, RATE, 3 * SCRAPE_SECONDS, [ours])
         (scraped,) = write_live([file], lines, RATE, seconds, [ours])
         series = sum(not line.startswith(b"#") for line in ours.get("/metrics").splitlines())

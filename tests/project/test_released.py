@@ -46,3 +46,14 @@ def test_the_same_visitors_hash_alike_in_a_later_release(tmp_path, released):
     logsketch("ingest", tmp_path / "again.log", "--format", LOG_FORMAT, "--host", "one", "--store", tmp_path)
     (after,) = query(tmp_path)
     assert (after["requests"], after["visitors"]) == (before["requests"] + lines.count(b"\n"), before["visitors"])
+
+
+@pytest.mark.parametrize("released", FORMATS, ids=lambda folder: folder.name)
+def test_a_log_that_has_grown_goes_on_from_a_released_position(tmp_path, released):
+    shutil.copy(released / "logsketch.db", tmp_path)
+    (before,) = query(tmp_path)
+    lines = gzip.decompress((released / "access.log.gz").read_bytes()).splitlines(keepends=True)
+    (tmp_path / "grown.log").write_bytes(b"".join([*lines, lines[0], b"no request\n", lines[1]]))
+    done = logsketch("ingest", tmp_path / "grown.log", "--format", LOG_FORMAT, "--host", "one", "--store", tmp_path)
+    assert query(tmp_path)[0]["requests"] == before["requests"] + 2
+    assert f"line {len(lines) + 2}," in done.stderr

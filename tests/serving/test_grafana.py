@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -53,10 +52,9 @@ def test_the_alert_rules_pass_their_tests_and_each_has_one():
 
 
 def test_dashboards_fit_grafanas_published_types(tmp_path):
-    """Run `npm install @grafana/schema@11.6.0 typescript@5` somewhere, and name that folder in GRAFANA_SCHEMA."""
-    modules = Path(os.environ.get("GRAFANA_SCHEMA") or pytest.skip("GRAFANA_SCHEMA is not set"), "node_modules")
+    modules = Path(require(Path(__file__).absolute().parents[2] / "build/grafana/node_modules"))
     kinds = {"timeseries": "TimeSeries", "stat": "Stat", "bargauge": "BarGauge", "heatmap": "Heatmap", "table": "Table"}
-    schema = modules.absolute() / "@grafana/schema/dist/esm"
+    schema = modules / "@grafana/schema/dist/esm"
     lines = [
         f'import * as grafana from "{schema}/index.gen";',
         f'import * as common from "{schema}/common/common.gen";',
