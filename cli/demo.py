@@ -1,6 +1,8 @@
 """`logsketch demo`: the real daemon on sample traffic."""
 
 import shlex
+import shutil
+import sys
 import tempfile
 import threading
 import time
@@ -113,6 +115,7 @@ def _write_live(logs: SampleLogs, start: float, rate: float, daemon: "Daemon", s
 
 def _welcome(url: str, store: Path, episodes: Path) -> str:
     option = f"--store {shlex.quote(str(store.absolute()))}"
+    program = "logsketch" if shutil.which("logsketch") else shlex.quote(str(Path(sys.argv[0]).absolute()))
     return f"""
 The demo is running; Ctrl-C stops it.
 
@@ -121,8 +124,8 @@ The demo is running; Ctrl-C stops it.
 
 In another terminal, try:
 
-  logsketch query {option} --by route --since 7d --top 10
-  logsketch query {option} --by day --where status_class=5xx --chart
-  logsketch query app {option} --by root_cause --where level=ERROR
-  logsketch query podcast {option} --by title --episodes {shlex.quote(str(episodes))}
+  {program} query {option} --by route --since 7d --top 10
+  {program} query {option} --by day --where status_class=5xx --chart
+  {program} query app {option} --by root_cause --where level=ERROR
+  {program} query podcast {option} --by title --episodes {shlex.quote(str(episodes))}
 """

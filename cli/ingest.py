@@ -52,14 +52,14 @@ def ingest(archive: Path | None, workers: int | None, pipeline: "Backfill | None
 
     from ..tailer.ingest.ingest import ingest as read
     from ..tailer.ingest.plan import size_of
-    from ..tailer.reading.pending import RejectLog
+    from ..tailer.reading.totals import Remarks
 
     began, size = time.monotonic(), sum(map(size_of, logs))
     hidden = bool(pipeline) or not size or not sys.stderr.isatty()
     with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=hidden) as bar:
         outcome = pipeline.ingest(settings, logs) if pipeline else read(settings, logs, bar.update, workers)
         bar.update(size)
-    RejectLog().show(outcome.totals)
+    Remarks().show(outcome.totals)
     problems += outcome.problems
     for problem in problems[:_PROBLEMS_SHOWN]:
         click.echo(problem, err=True)

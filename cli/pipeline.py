@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..config.errors import UsageError
+from ..config.extras import needs_extra
 
 _RUNNER = click.Option(
     ["--runner"],
@@ -57,9 +57,8 @@ def _import_backfill() -> ModuleType:
     # On import, Beam warns of every optional library that it lacks.
     logging.disable(logging.WARNING)
     try:
-        from ..tailer.beam import backfill
-    except ModuleNotFoundError as error:
-        raise UsageError(f"--runner needs {error.name}; install logsketch with its extra `beam`") from None
+        with needs_extra("beam", "apache_beam"):
+            from ..tailer.beam import backfill
     finally:
         logging.disable(logging.NOTSET)
     return backfill

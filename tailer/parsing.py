@@ -70,6 +70,8 @@ class Parsed:
     """The end of the last accepted event."""
     requests: list[Requests] = field(default_factory=list)
     """One for each of `events`, when podcasts are counted and the dataset is `access`."""
+    hints: tuple[str, ...] = ()
+    """What the log could tell with a better format."""
 
 
 class Parser:
@@ -151,7 +153,7 @@ class Parser:
             self._choose(recognise.telling_part(bytes(block), context.skipping, end is End.FINAL))
             if not self._decided and len(block) <= MAX_EVENT and end is not End.FINAL:
                 return Parsed(context=context)
-        reader, scanner, time, parsed = self._reader, self._reader.scanner, context.time, Parsed()
+        reader, scanner, time, parsed = self._reader, self._reader.scanner, context.time, Parsed(hints=self.hints)
         run = scanner.run
         place = {"line": context.line, "skipping": context.skipping, "opening": context.opening}
         limits = {"more": end is not End.FINAL, "hold": end is End.OPEN, "horizon": self._calendar.horizon(time)}

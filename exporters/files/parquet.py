@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import BinaryIO
 
-from ..extras import needs_extra
+from ...config.extras import needs_extra
 from .records import Records
 
 with needs_extra("parquet", "pyarrow"):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...config.errors import LogsketchError, UsageError
-from ..extras import needs_extra
+from ...config.extras import needs_extra
 
 with needs_extra("postgresql", "psycopg"):
     import psycopg

@@ -30,7 +30,7 @@ from ..files.finding import Log
 from ..ingest.worker import Outcome, Worker, ingest_desk
 from ..parsing import Parsers
 from ..reading.logfile import Desk
-from ..reading.pending import Totals
+from ..reading.totals import Totals
 from . import pipeline
 from .places import Places
 from .tasks import Planner, Report, Share, stage

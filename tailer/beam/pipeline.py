@@ -29,8 +29,9 @@ from ...sketches.summary.cells import Cells
 from ...sketches.summary.decoding import Packed
 from ..files.content import contents
 from ..parsing import End, Parsers
-from ..reading.pending import Pending, Totals
+from ..reading.pending import Pending
 from ..reading.reader import Reader
+from ..reading.totals import Totals
 from .tasks import Report, Task
 
 MANIFEST = "manifest"

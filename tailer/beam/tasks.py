@@ -19,8 +19,8 @@ from ..ledger.fingerprint import HEAD
 from ..ledger.position import Point, Position
 from ..parsing import Mismatch
 from ..reading.logfile import Desk, LogFile, Role, signed
-from ..reading.pending import Totals
 from ..reading.reader import Reader, context_at
+from ..reading.totals import Totals
 from .places import Address, Places
 
 SLICE = 128 << 20

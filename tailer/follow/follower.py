@@ -18,7 +18,8 @@ from ..files.names import source_name
 from ..ledger.ledger import Ledger
 from ..parsing import Parsers
 from ..reading.logfile import Desk, Role
-from ..reading.pending import Pending, RejectLog
+from ..reading.pending import Pending
+from ..reading.totals import Remarks
 from .gaps import Gaps
 from .records import DaemonRecords, Problem
 from .search import Search
@@ -50,7 +51,7 @@ class Follower:
         self._files: dict[tuple[int, int], Tracked] = {}
         self._checked: list[Tracked] = []
         self._open = 0
-        self._rejects = RejectLog()
+        self._remarks = Remarks()
         self._said: set[str] = set()
         self._failing = False
         self.configure(settings, store, parsers)
@@ -176,7 +177,7 @@ class Follower:
         totals = pending.commit(self._desk.ledger, now, records.changes())
         records.committed()
         self._gaps.committed()
-        self._rejects.show(totals)
+        self._remarks.show(totals)
         if totals.text_bytes:
             self._health.last_commit = now
         self._health.counters_ready |= complete

@@ -19,8 +19,9 @@ from ..ledger.ledger import Ledger
 from ..ledger.position import Position
 from ..parsing import Parsers
 from ..reading.logfile import Desk, LogFile, Role, signed
-from ..reading.pending import Pending, Totals
+from ..reading.pending import Pending
 from ..reading.reader import Reader, Rewritten, context_at, shifted
+from ..reading.totals import Totals
 from .plan import Slice
 
 _COMMIT_EVENTS = 1_500_000

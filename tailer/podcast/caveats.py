@@ -1,19 +1,16 @@
-"""Warnings about requests that cannot be counted properly. Each is given once, and only the first few at all."""
+"""Warnings about requests that cannot be counted properly. Only the first few are kept."""
 
-import logging
 from collections.abc import Iterable
 
 from ...config.sources import Source
 from .catalogue import Media
-
-log = logging.getLogger(__name__)
 
 _MOST = 20
 
 
 class Caveats:
     def __init__(self) -> None:
-        self._given: set[str] = set()
+        self.given: set[str] = set()
 
     def about_files(self, served: Iterable[Media]) -> None:
         for media in served:
@@ -35,6 +32,5 @@ class Caveats:
         )
 
     def _give(self, message: str) -> None:
-        if message not in self._given and len(self._given) < _MOST:
-            self._given.add(message)
-            log.warning("%s", message)
+        if len(self.given) < _MOST:
+            self.given.add(message)

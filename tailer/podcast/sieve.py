@@ -61,7 +61,7 @@ class Sieve:
         self._timezone = settings.timezone
         self._rules = Rules(settings.podcast)
         self._hasher = Hasher(settings.sketches.secret())
-        self._caveats = Caveats()
+        self.caveats = Caveats()
 
     def refresh(self) -> None:
         self._rules.refresh()
@@ -87,9 +87,9 @@ class Sieve:
         outcomes = self._outcomes(requests, unlisted, delivered.probe, refusals[agents.codes])
         passed = outcomes == _PASSED
 
-        self._caveats.about_files(files.among(passed | (outcomes == Outcome.UNLISTED)))
+        self.caveats.about_files(files.among(passed | (outcomes == Outcome.UNLISTED)))
         if requests.ranges is None and partial[passed].any():
-            self._caveats.about_ranges(source)
+            self.caveats.about_ranges(source)
 
         # A path that was only asked for, and never served, is whatever a stranger typed.
         episodes = files.episodes(nameless=unlisted & (outcomes != Outcome.UNLISTED))

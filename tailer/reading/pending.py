@@ -1,10 +1,6 @@
 """The work since the last commit: the one place where parsed lines are collected, and where they are committed."""
 
-import logging
-import time
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 
 from ...config.settings import Settings
 from ...config.sources import Source
@@ -14,32 +10,11 @@ from ...sketches.events import Events
 from ...sketches.podcast.evidence import Evidence
 from ...sketches.store.store import Change, Store
 from ..ledger.ledger import Ledger
-from ..parsing import Parsed, Reject
+from ..parsing import Parsed
+from .totals import Totals
 
-log = logging.getLogger(__name__)
-
-_SAMPLES_A_MINUTE = 10
 _FEW_EVENTS = 500
 """Hundreds of files with a few new lines each are joined, because a call on arrays costs as much as these events."""
-
-
-@dataclass
-class Totals:
-    accepted: int = 0
-    rejects: Counter[str] = field(default_factory=Counter)
-    text_bytes: int = 0
-    samples: list[tuple[str, Reject]] = field(default_factory=list)
-    """The first few rejects, each with the name of its file."""
-
-    def add(self, other: "Totals") -> None:
-        self.accepted += other.accepted
-        self.rejects.update(other.rejects)
-        self.text_bytes += other.text_bytes
-        self.samples += other.samples[: _SAMPLES_A_MINUTE - len(self.samples)]
-
-    def after(self, lines: int) -> "Totals":
-        """The totals of a slice, once the number of lines before it is known."""
-        return replace(self, samples=[(name, each._replace(line=each.line + lines)) for name, each in self.samples])
 
 
 class Pending:
@@ -86,6 +61,8 @@ class Pending:
                 self._batch.add(removed)
                 self.evidence.append(evidence)
                 self._evidence_rows += len(evidence)
+            self.totals.notes |= self._sieve.caveats.given
+        self.totals.notes.update(f"{source.name}: {hint}" for hint in parsed.hints)
         self._tally_rejects(source, parsed)
         self.totals.add(Totals(parsed.accepted, parsed.rejects, parsed.consumed, [(name, r) for r in parsed.samples]))
 
@@ -152,20 +129,3 @@ class Pending:
         self._small, self._small_count = [], 0
         self.tally = None if self.tally is None else Tally()
         self.totals = Totals()
-
-
-class RejectLog:
-    """Shows a few of the rejected lines, however many there are."""
-
-    def __init__(self) -> None:
-        self._minute = -float("inf")
-        self._left = 0
-
-    def show(self, totals: Totals) -> None:
-        if totals.samples and time.monotonic() >= self._minute + 60:
-            self._minute, self._left = time.monotonic(), _SAMPLES_A_MINUTE
-        for name, reject in totals.samples[: self._left]:
-            self._left -= 1
-            expected = f", expected {reject.expected}" if reject.expected else ""
-            place = f"{name}: line {reject.line}, column {reject.column}"
-            log.warning("%s: skipped (%s%s): %s", place, reject.reason, expected, reject.text)

@@ -196,4 +196,4 @@ def test_without_beam_the_command_says_what_to_install(tmp_path, log):
     program = "import sys; sys.modules['apache_beam'] = None; from logsketch.cli.main import main; main()"
     arguments = ["ingest", "--store", tmp_path / "store", "--runner=FnApiRunner", log]
     done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-    assert (done.returncode, "extra `beam`" in done.stderr) == (2, True)
+    assert (done.returncode, "pip install '.[beam]'" in done.stderr) == (1, True)

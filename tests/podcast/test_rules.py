@@ -127,12 +127,12 @@ def test_an_episode_of_unknown_duration_or_under_a_minute_must_be_whole(tmp_path
     assert host.read(Request(span=(SIZE - 1, SIZE - 1))).downloads() == {"/audio/1.mp3": 1}
 
 
-def test_with_no_size_the_log_shows_what_is_whole(tmp_path, caplog):
+def test_with_no_size_the_log_shows_what_is_whole(tmp_path):
     host = Host(tmp_path, episodes=None, pattern="/audio/*.mp3", log_format=FORMAT + " %b")
     assert host.read(Request(sent=5_000_000), Request(span=(0, 9_999_999))).downloads() == {}
     host.read(Request(span=(10_000_000, SIZE - 1), range="bytes=10000000-"), Request(agent=APPLE))
     assert host.downloads() == {"/audio/1.mp3": 2}
-    assert caplog.text.count("'/audio/1.mp3' has no known size") == 1
+    assert host.caveats.count("'/audio/1.mp3' has no known size") == 1
 
 
 def test_a_bitrate_stands_in_for_durations(tmp_path):
@@ -147,11 +147,11 @@ def test_only_the_bytes_really_sent_show_an_abort(tmp_path, log_format, download
 
 
 @pytest.mark.parametrize("log_format", [NO_RANGE, NO_RANGE.replace("%O", "%b")])
-def test_with_no_range_in_the_log_parts_are_added(tmp_path, caplog, log_format):
+def test_with_no_range_in_the_log_parts_are_added(tmp_path, log_format):
     host = Host(tmp_path, log_format=log_format).read(Request(span=(0, 1)), Request(span=(0, 599_999)))
     assert host.outcomes() == {"probe": 1, "short": 1}
     assert host.read(Request(span=(600_000, 1_199_999))).downloads() == {"e1": 1}
-    assert caplog.text.count("site: the format has no %{Range}i") == 1
+    assert host.caveats.count("site: the format has no %{Range}i") == 1
 
 
 def test_a_log_without_agents_tells_clients_apart_by_address(tmp_path):
@@ -170,14 +170,14 @@ def test_excluded_addresses(tmp_path):
     assert host.outcomes() == {"address": 3, "download": 3}
 
 
-def test_an_unlisted_file_is_reported_once_it_has_been_served(host, caplog):
+def test_an_unlisted_file_is_reported_once_it_has_been_served(host):
     host.read(Request(path="/audio/new.mp3"), Request(path="/guess.mp3", status=404)).read(
         Request(path="/audio/new.mp3")
     )
     rows = host.rows("funnel", by="outcome,episode")
     assert [tuple(row.values())[:3] for row in rows] == [("unlisted", "/audio/new.mp3", 2), ("status", None, 1)]
-    assert caplog.text.count("is unlisted") == 1
-    assert "/audio/new.mp3" in caplog.text
+    assert host.caveats.count("is unlisted") == 1
+    assert "/audio/new.mp3" in host.caveats
 
 
 def test_the_store_holds_no_address_or_agent(host):

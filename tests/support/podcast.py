@@ -103,6 +103,10 @@ class Host:
             count_downloads(self.store, self.settings, evidence, now, counters=True)
         return self
 
+    @property
+    def caveats(self):
+        return "\n".join(self.sieve.caveats.given)
+
     def rows(self, dataset="podcast", **options):
         return answer(self.store, parse_query(dataset, timezone="UTC", **options)).rows
 

@@ -117,6 +117,15 @@ def test_standard_input_counts_once(site):
     assert site.ingest("access.log").totals.accepted == 0
 
 
+def test_a_duration_that_is_not_read_is_pointed_out_once(site):
+    for name in ("access.log", "access.log.1"):
+        (site / name).write_text(
+            f'192.0.2.1 - - [10/Mar/2026:12:00:00 +0000] "GET /{name} HTTP/1.1" 200 5 "-" "-" 81\n'
+        )
+    said = run(site, "ingest", site.folder).stderr
+    assert said.count("access: a trailing number of unknown unit is ignored") == 1
+
+
 def test_slices_give_the_same_position_and_line_numbers(site, small_shares):
     site.log.write_bytes(lines(range(1000)))
     site.ingest("access.log")

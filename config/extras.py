@@ -1,10 +1,10 @@
-"""Libraries that only some exports need, and that are installed as extras."""
+"""Libraries that only some features need, and that are installed as extras."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..config.errors import LogsketchError
+from .errors import LogsketchError
 
 
 @contextmanager
@@ -16,5 +16,5 @@ def needs_extra(extra: str, library: str) -> Iterator[None]:
         if (error.name or "").partition(".")[0] != library:
             raise
         raise LogsketchError(
-            f"this export needs {library}; in logsketch's clone, run: {sys.executable} -m pip install '.[{extra}]'"
+            f"this needs {library}; in logsketch's clone, run: {sys.executable} -m pip install '.[{extra}]'"
         ) from None
