@@ -105,7 +105,9 @@ def _episode(row: Row) -> Episode:
 
 
 def _bytes(text: str) -> int:
-    """Bytes are whole, so a mark before three digits can only group thousands."""
+    """Bytes are whole, so a mark before three digits can only group thousands. An exponent must hide no digit."""
+    if (powered := re.fullmatch(r"(\d)[.,](\d+)[eE]\+?(\d+)", text)) and len(powered[2]) == int(powered[3]):
+        text = powered[1] + powered[2]
     match = re.fullmatch(r"(\d{1,3}(?:[,.'’\s]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]00?)?", text)  # noqa: RUF001
     if not match or (number := int(re.sub(r"\D", "", match[1]))) > MAX_SIZE:
         raise ValueError

@@ -26,6 +26,8 @@ def zone(name: str | None) -> ZoneInfo:
         from difflib import get_close_matches
 
         known = {key.lower(): key for key in available_timezones()}
+        if name.lower() in known:
+            return ZoneInfo(known[name.lower()])
         known |= {key.rpartition("/")[2]: full for key, full in known.items() if key.rpartition("/")[2] not in known}
         nearest = get_close_matches(name.lower(), known, n=1)
         hint = f"did you mean {known[nearest[0]]!r}?" if nearest else "use a name such as 'UTC' or 'Europe/Berlin'"

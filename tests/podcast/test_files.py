@@ -28,6 +28,7 @@ def saved(tmp_path, text, name="episodes.csv"):
     "text",
     [
         HEADER + '/audio/ü 1.mp3,e1,"Pilot, part 1",Talk,28850000,1830.5,4096,2026-03-10\n',
+        HEADER + '/audio/ü 1.mp3,e1,"Pilot, part 1",Talk,2.8850000E+07,1830.5,4096,2026-03-10\n',
         HEADER + 'https://example.org/audio/%C3%BC%201.mp3?x=1,e1,"Pilot, part 1",Talk,"28,850,000",30:30.5,4096.0,'
         '"Tue, 10 Mar 2026 06:00:00 GMT"\n',
         "\ufeffMy episodes\r\n\r\nPath;Episode;Title;Show;Size Bytes;Duration Seconds;Header Bytes;Published;Notes\r\n"

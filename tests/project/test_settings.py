@@ -4,6 +4,7 @@ import pytest
 
 from logsketch.config.errors import UsageError
 from logsketch.config.load import find_settings
+from logsketch.config.times import zone
 
 SOURCE = '[[source]]\nname = "www"\npaths = ["logs/access.log"]\n'
 
@@ -49,3 +50,7 @@ def test_a_mistake_names_the_key_and_the_fix(tmp_path, text, message):
         read(tmp_path, text)
     assert str(raised.value).startswith(str(tmp_path / "logsketch.toml"))
     assert message in str(raised.value)
+
+
+def test_a_time_zone_may_be_in_any_letter_case(tmp_path):
+    assert zone(read(tmp_path, "timezone = 'europe/berlin'").timezone).key == "Europe/Berlin"
