@@ -75,7 +75,7 @@ class Ledger:
         """The place of a file's content, and the position that the ledger has there now: None for a new log."""
         head = content.peek(0, HEAD)
         alike, free = self._alike(head)
-        copy_of = None
+        # Longest first: a copy of part of one log may also go on from the first lines of another.
         for key, position in sorted(alike, key=lambda found: -found[1].at.offset):
             seen = position.at.seen
             settled = not position.rejected and not position.untallied
@@ -84,10 +84,10 @@ class Ledger:
             relation = seen.relation(content, head)
             if relation is Relation.CONTINUES:
                 return Place(key, position), position
-            if relation is Relation.BEHIND and not copy_of and not _differs_from_original(content, position):
-                copy_of = Place(key, position, spent=True), position
+            if relation is Relation.BEHIND and not _differs_from_original(content, position):
+                return Place(key, position, spent=True), position
         salvaged = (salvage for _, position in alike for salvage in _salvage(content, head, inode, position))
-        return copy_of or (Place(free, next(salvaged, Position())), None)
+        return Place(free, next(salvaged, Position())), None
 
     def was_followed(self, head: bytes) -> bool:
         """Whether the daemon has read a log that starts like this."""

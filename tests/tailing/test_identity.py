@@ -8,7 +8,7 @@ import pytest
 from logsketch.sketches.store.store import Store
 from logsketch.tailer.files import compression
 from logsketch.tailer.files.names import source_name
-from support.tailing import PACKERS, append, line, lines, sum_of
+from support.tailing import PACKERS, app_line, append, line, lines, sum_of
 
 
 @pytest.mark.parametrize("kind", PACKERS)
@@ -74,6 +74,17 @@ def test_another_inode_and_other_settings_change_no_identity(site):
     (site / "restored").write_bytes(lines(range(201)))
     (site / "restored").rename(site.log)
     assert site.start(log_format="combined", timezone="Asia/Tokyo", host="renamed").poll() == sum_of(range(201))
+
+
+def test_an_older_copy_does_not_continue_a_shorter_log_that_starts_alike(site):
+    """The new log's last event waits for a stack trace, so all that is counted of it is the two shared lines."""
+    (site / "old").write_bytes(b"".join(map(app_line, range(5))))
+    site.ingest("old")
+    site.log.write_bytes(b"".join(map(app_line, [0, 1, 7])))
+    site.start().poll(0)
+    site.stop()
+    (site / "copy").write_bytes(b"".join(map(app_line, range(4))))
+    assert site.ingest("copy").totals.accepted == 0
 
 
 def test_a_hard_link_is_one_file(site):
