@@ -44,9 +44,8 @@ def follow(bench):
     with side_by_side(bench, 1) as (files, servers):
         yield from under_load(files, lines, 1000, servers, at_most=1)
         yield from under_load(files, lines, 20_000, servers, at_most=0.25)
-        # The last busy minute is compacted once it has ended, which is no part of being idle.
-        yield against_mtail("The 75 seconds after that", write_live(files, lines, 0, 5 * SCRAPE_SECONDS, servers))
-        yield against_mtail("Idle from then on", write_live(files, lines, 0, 8 * SCRAPE_SECONDS, servers), 2)
+        for when, scrapes in (("for 75 seconds after that", 5), ("for the next two minutes", 8)):
+            yield against_mtail(f"Idle {when}", write_live(files, lines, 0, scrapes * SCRAPE_SECONDS, servers), 2)
     with side_by_side(bench, 500) as (files, servers):
         yield from under_load(files, lines, 1000, servers)
 

@@ -1,5 +1,6 @@
 """Events in columns: what the tailer hands to the sketches."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, count
@@ -41,7 +42,7 @@ class Column:
     @classmethod
     def of(cls, values: Sequence[Value]) -> Self:
         """The column whose rows are these values."""
-        index = dict(zip(dict.fromkeys(values), count()))
+        index = defaultdict[Value, int](count().__next__)
         return cls(np.fromiter(map(index.__getitem__, values), np.int32, len(values)), list(index))
 
     @classmethod
