@@ -69,10 +69,10 @@ def test_what_it_suggests_works_and_it_leaves_nothing_behind(tmp_path):
     config = tmp_path / "real.toml"
     config.write_text('store = "real-store"\n[[source]]\nname = "real"\npaths = ["printed"]\n')
     with demo(tmp_path, "--config", config) as printed:
-        suggestions = re.findall(r"(?m)^  logsketch (.*)", printed)
+        suggestions = re.findall(r"(?m)^  (\S*logsketch .*)", printed)
         assert len(suggestions) == 4
         for suggestion in suggestions:
-            assert logsketch(*shlex.split(suggestion)).stdout.count("\n") > 1
+            assert subprocess.check_output(shlex.split(suggestion), text=True).count("\n") > 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["printed", "real.toml"]
 
 
