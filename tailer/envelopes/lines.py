@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...sketches.compiler import native
 from ...sketches.events import MISSING, Column, Ints
 from ..formats.parsed import rejects_of
 from ..formats.roles import STANDARD_LEVELS
-from ..scan import native
 from ..scan.scanner import Extract, Plan, Scanner
 from ..scan.state import BACKSLASH, LF, NONE, OPEN_BRACE, Emit, Escapes, Unwrapping
 from ..scan.tables import Interner
@@ -182,5 +182,5 @@ class Lines:
             escapes=Escapes.SYSLOG_WITH_LINE_FEEDS if escapes == Escapes.SYSLOG and line_feeds else escapes,
             **{name: array.ctypes.data for name, array in arrays.items()},
         )
-        native.load(f"{native.__package__}.kernels.unwrapping", "unwrap")(job)
+        native.load("logsketch.tailer.scan.kernels.unwrapping").unwrap(job)
         return Text(target[: job.length].data, starts)

@@ -8,8 +8,8 @@ from socket import AF_INET6, inet_ntoa, inet_ntop
 
 import numpy as np
 
+from ...sketches.compiler import native
 from ...sketches.events import Column, Ints, Value
-from ..scan import native
 from ..scan.state import MAX_ADDRESSES, NONE, AddressTable
 
 _IPV4_PREFIX = bytes(10) + b"\xff\xff"
@@ -44,7 +44,7 @@ class AddressTexts:
         names = {row: not self._networks and name_in(row) for row in np.flatnonzero(high == NONE).tolist()}
         words[[row for row, name in names.items() if not name]] = NONE
         table.rows, table.addresses, table.codes = len(codes), words.ctypes.data, codes.ctypes.data
-        native.load(f"{native.__package__}.kernels.numbering", "number_addresses")(table)
+        native.load("logsketch.tailer.scan.kernels.numbering").number_addresses(table)
         new = np.ctypeslib.as_array(table.known)[2 * len(self._texts) : 2 * table.count].astype(">i8").view("V16")
         self._texts += map(_network if self._networks else _address, new.tolist())
         for row, name in names.items():

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from .records import Record, record
+from ...sketches.compiler.records import Record, record
 
 
 class Step(IntEnum):

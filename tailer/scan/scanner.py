@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...sketches.compiler import native
 from ...sketches.events import Ints
-from . import native, pattern
+from . import pattern
 from .pattern import FormatError, Layout
 from .program import Program
 from .state import COLUMNS, MAX_OUTPUTS, MAX_SLOTS, ROWS, Cells, Col, Emit, Network, Output, Run, Scan, Slot
@@ -48,7 +49,7 @@ class Plan:
 
 def kernel() -> native.Kernel:
     """The scanner's machine code, which the first call on a machine compiles."""
-    return native.load(f"{__package__}.kernels.entry", "scan_block")
+    return native.load(f"{__package__}.kernels.entry").scan_block
 
 
 class _Workspace:

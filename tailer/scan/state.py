@@ -4,8 +4,8 @@ from ctypes import c_int32, c_int64, c_uint8
 from enum import IntEnum
 from typing import Annotated
 
+from ...sketches.compiler.records import Record, record
 from .ops import Key, Op, Part, Retry
-from .records import Record, record
 
 MAX_EVENT = 1 << 20
 MAX_VALUE = 1024

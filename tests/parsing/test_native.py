@@ -8,26 +8,27 @@ import time
 
 import pytest
 
-from logsketch.tailer.scan import native
+from logsketch.sketches.compiler import native
 
 KERNEL = """
-from logsketch.tailer.scan.kernels.machine import bytes_at, kernel, load_word
+from logsketch.sketches.compiler.machine import bytes_at, entry, load_word
 from logsketch.tailer.scan.state import Run
 
-@kernel
+@entry
 def read_word(run: Run) -> None:
     run.rows = load_word(bytes_at(run.text, run.size), run.at)
 """
 PROGRAM = """
 import logging, sys
-from logsketch.tailer.scan import native, state
+from logsketch.sketches.compiler import native
+from logsketch.tailer.scan import state
 
 logging.basicConfig(level="INFO")
 words = (state.c_int64 * 3)(1, 2, 3)
 for at in sys.argv[1:]:
     run = state.Run(text=native.ctypes.addressof(words) + 8, size=8, at=int(at))
     try:
-        native.load("tiny", "read_word")(run)
+        native.load("tiny").read_word(run)
         print(run.rows)
     except IndexError:
         print("overrun")
@@ -87,7 +88,7 @@ def test_the_cache_key_covers_all_that_the_kernels_import():
         if file.parent.name == "kernels" or file.stem in ("state", "ops")
         for node in ast.walk(ast.parse(file.read_text()))
         if isinstance(node, ast.ImportFrom) and node.level
-        if file.parents[node.level - 1] / f"{node.module}.py" not in files
+        if file.parents[node.level - 1] / f"{node.module.replace('.', '/')}.py" not in files
         for name in node.names
     }
     assert outside == {"VISITOR_BITS"}, "the key has this constant's value, and must have any other's too"

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from logsketch.tailer.scan.records import Record, record
+from logsketch.sketches.compiler.records import Record, record
 
 
 @record

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from logsketch.tailer.scan.native import cache_folder
+from logsketch.sketches.compiler.native import cache_folder
 from support.programs import LOGSKETCH, eventually, logsketch, query, require
 from support.tailing import append, lines
 

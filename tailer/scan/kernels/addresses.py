@@ -1,5 +1,6 @@
 """Client addresses as two words. IPv4 is its IPv4-mapped form, so that every spelling of an address is one."""
 
+from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
 from ..state import (
     BACKSLASH,
     CLOSE_BRACKET,
@@ -16,7 +17,6 @@ from ..state import (
     Scan,
 )
 from .hashing import digest
-from .machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
 from .text import (
     after_last,
     find,

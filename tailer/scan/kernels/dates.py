@@ -1,8 +1,8 @@
 """Reading the pieces of a date, and adding them up to seconds."""
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel
 from ..ops import Op, Part, Step
 from ..state import COLON, DASH, FIRST_SECOND, LAST_SECOND, NINE, NONE, PLUS, ZERO, Clock, Scan
-from .machine import Bytes, inlined, kernel
 from .text import is_letter, peek, range_end, read_digits, same, token, whole_word, word_at
 
 _DAY = 86400

@@ -4,6 +4,7 @@ It takes a batch of matches one output at a time. The processor can then guess t
 many lookups at once.
 """
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel, lowest_bit, record_at
 from ..state import (
     AMPERSAND,
     BATCH,
@@ -25,7 +26,6 @@ from ..state import (
 from .addresses import forwarded_client, read_address
 from .hashing import digest
 from .interning import hash_of, intern, intern_short, warm
-from .machine import Bytes, inlined, kernel, lowest_bit, record_at
 from .messages import write_template
 from .rows import get, put
 from .shapes import find_shapes

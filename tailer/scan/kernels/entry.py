@@ -1,14 +1,14 @@
 """The scanner's one entry point."""
 
+from ....sketches.compiler.machine import bytes_at, entry
 from ..state import NONE, Scan
 from .emit import flush
 from .json import read_records
 from .lines import read_lines
-from .machine import bytes_at, kernel
 from .rows import hash_visitors
 
 
-@kernel
+@entry
 def scan_block(scan: Scan) -> None:
     """Read events from `run.at` until the text ends or `run.full`."""
     text = bytes_at(scan.run.text, scan.run.size)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .machine import Bytes, Unsigned, inlined, kernel
+from ....sketches.compiler.machine import Bytes, Unsigned, inlined, kernel
 from .text import word_at
 
 Sip = tuple[Unsigned, Unsigned, Unsigned, Unsigned]

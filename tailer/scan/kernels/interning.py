@@ -1,8 +1,8 @@
 """Giving each distinct value a code. Hashes only find candidates: bytes decide."""
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel, load_word, mix, prefetch
 from ..state import SHORT_VALUES, TABLE_BUCKETS, TABLE_BYTES, TABLE_VALUES, Table
 from .hashing import digest
-from .machine import Bytes, inlined, kernel, load_word, mix, prefetch
 from .text import copy, same, word_at
 
 _CODE_BITS = 16

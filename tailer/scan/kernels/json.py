@@ -1,5 +1,6 @@
 """JSON logs: records in any spacing, on their own or in an array."""
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel, lowest_bit
 from ..state import (
     BACKSLASH,
     CLOSE_BRACE,
@@ -27,7 +28,6 @@ from ..state import (
 from .dates import settle_time
 from .emit import emit
 from .lines import BOM
-from .machine import Bytes, inlined, kernel, lowest_bit
 from .matcher import capture, match
 from .rows import begin_row, end_row, put, reject
 from .text import find, find_any, has, is_digit, is_letter, peek, same, string_end, token, word_at

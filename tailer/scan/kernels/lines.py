@@ -1,9 +1,9 @@
 """Text logs: splitting a block into lines, and gathering lines into events."""
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel
 from ..state import CR, ESC, LF, MAX_EVENT, NONE, OPEN_BRACKET, SEMICOLON, SEPARATOR, SPACE, Col, Reason, Scan, Slot
 from .dates import settle_time
 from .emit import emit
-from .machine import Bytes, inlined, kernel
 from .matcher import match
 from .one_line_traces import one_line_trace
 from .rows import begin_row, end_row, note_failure, put, reject

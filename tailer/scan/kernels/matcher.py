@@ -1,9 +1,9 @@
 """The backtracking matcher that runs a format's ops over one line."""
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel
 from ..ops import Op, Step
 from ..state import ANY_BYTE, LF, NONE, Scan, Slot
 from .dates import literal_follows, read_date, read_word, run_end
-from .machine import Bytes, inlined, kernel
 from .text import after_last, find_any, find_quote, has, token
 
 WORK_PER_BYTE = 64

@@ -1,5 +1,6 @@
 """Messages, with `{}` for all that is plainly variable, so that numbers, ids and values fill no table."""
 
+from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
 from ..state import (
     AT,
     BACKSLASH,
@@ -18,7 +19,6 @@ from ..state import (
     SPACE,
     ZERO,
 )
-from .machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
 from .text import copy, find, has, is_digit, is_letter, peek, token
 
 _APOSTROPHE, _BACKTICK, _EQUALS, _CLOSE_PAREN, _LESS, _GREATER, _BAR, _SMALL_N, _SMALL_R = b"'`=)<>|nr"

@@ -1,13 +1,13 @@
 """Giving each distinct address a code. There are too many of them for a table of interned text."""
 
+from ....sketches.compiler.machine import entry, mix, record_at
 from ..state import ADDRESS_BUCKETS, AddressTable, Words
-from .machine import kernel, mix, record_at
 
 _words_at = record_at(Words)
 _ODD = 0x2545F4914F6CDD1D
 
 
-@kernel
+@entry
 def number_addresses(table: AddressTable) -> None:
     addresses, codes = _words_at(table.addresses).values, _words_at(table.codes).values
     for row in range(table.rows):

@@ -1,7 +1,7 @@
 """Stack traces whose line feeds a layout has replaced, so that they stand on the event's first line."""
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel
 from ..state import OPEN_PAREN, SPACE, TAB, Scan
-from .machine import Bytes, inlined, kernel
 from .text import after_last, find, has, token
 from .traces import BEFORE, THROWABLE, begin_trace, trace_line
 

@@ -1,10 +1,10 @@
 """The rows of a run: their cells, and the lines that get none."""
 
+from ....sketches.compiler.machine import inlined, kernel, record_at
 from ....sketches.events import VISITOR_BITS
 from ..ops import Part
 from ..state import MAX_SAMPLES, NONE, ROWS, Cells, Col, Sample, Scan
 from .hashing import keyed_digest
-from .machine import inlined, kernel, record_at
 
 _cells_at = record_at(Cells)
 

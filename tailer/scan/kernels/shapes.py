@@ -3,9 +3,9 @@
 Agents that differ only in these are parsed once.
 """
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel, record_at
 from ..state import DASH, HIDDEN_LETTER, SHORTEST_HIDDEN, SPACE, WORD_BITS, WORD_FACTOR, WORD_PARTS, ZERO, Scan, Table
 from .interning import hash_of, intern
-from .machine import Bytes, inlined, kernel, record_at
 from .text import copy, is_digit, is_hex, is_letter, range_end, word_at
 
 _table_at = record_at(Table)

@@ -1,7 +1,17 @@
 """Searching and comparing bytes. A span is `start` up to, and without, `end`; a failed search returns `end`."""
 
+from ....sketches.compiler.machine import (
+    LANES,
+    Bytes,
+    copy_lanes,
+    inlined,
+    kernel,
+    lanes_between,
+    lanes_differing,
+    load_word,
+    lowest_bit,
+)
 from ..state import BACKSLASH, COLON, COMMA, DASH, DOT, LF, NINE, NONE, QUOTE, SPACE, ZERO
-from .machine import LANES, Bytes, copy_lanes, inlined, kernel, lanes_between, lanes_differing, load_word, lowest_bit
 
 Token = tuple[int, int, int]
 _LOWER_A, _LOWER_F, _LOWER_Z, _UPPER_A, _UPPER_Z = b"afzAZ"

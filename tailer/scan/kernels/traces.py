@@ -1,7 +1,7 @@
 """Finding the exception, its root cause and its origin in the lines of a Java stack trace."""
 
+from ....sketches.compiler.machine import Bytes, inlined, kernel
 from ..state import BACKSLASH, COLON, DOT, OPEN_PAREN, SLASH, SPACE, TAB, Scan, Slot
-from .machine import Bytes, inlined, kernel
 from .matcher import capture
 from .text import after_last, find, find_any, has, is_digit, is_letter, is_upper, peek, token
 

@@ -1,7 +1,7 @@
 """Copying lines out of their envelopes, with their pieces joined and their escapes undone."""
 
+from ....sketches.compiler.machine import Bytes, bytes_at, entry, inlined, kernel, record_at
 from ..state import BACKSLASH, HASH, LF, NONE, SEPARATOR, SPACE, Escapes, Unwrapping, Words
-from .machine import Bytes, bytes_at, inlined, kernel, record_at
 from .text import copy, find_any, four_hex_digits, has, peek, range_end, token
 
 _words_at = record_at(Words)
@@ -74,7 +74,7 @@ def _copy_record(job: Unwrapping, text: Bytes, record: int, target: Bytes, lengt
     return length
 
 
-@kernel
+@entry
 def unwrap(job: Unwrapping) -> None:
     text: Bytes = bytes_at(job.text, job.size)
     target: Bytes = bytes_at(job.target, job.room)

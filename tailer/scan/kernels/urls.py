@@ -1,5 +1,6 @@
 """Request lines, routes and referrers, cut down before they are interned so that ids and queries fill no table."""
 
+from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between
 from ..state import (
     AT,
     CLOSE_BRACKET,
@@ -18,7 +19,6 @@ from ..state import (
     SPACE,
     ZERO,
 )
-from .machine import LANES, Bytes, inlined, kernel, lanes_between
 from .text import (
     after_last,
     copy,

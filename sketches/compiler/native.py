@@ -11,45 +11,97 @@ import os
 import stat
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
+import msgpack
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from ...config.errors import LogsketchError
 from ...config.times import DAY
-from ...sketches.events import VISITOR_BITS
-from .records import Record
+from ..events import VISITOR_BITS
 
-ENTRY = "logsketch_kernel"
 BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 _CHECKSUM_BYTES = 16
 _KEPT_UNUSED = 30 * DAY
-# Numba's own convention: the places for the result and for an exception come first, and the status is returned.
-_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+_NO_BYTES = ctypes.c_char * 0
 
 log = logging.getLogger(__name__)
 
 
 class Kernel:
-    """A `@kernel` function that takes one record and returns nothing."""
+    """An `@entry` function."""
 
-    def __init__(self, object_code: bytes) -> None:
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
-        self._engine.finalize_object()
-        self._function = _SIGNATURE(self._engine.get_function_address(ENTRY))
-        self._unused = ctypes.pointer(ctypes.c_int64())
+    def __init__(self, address: int, parameters: list[str | int]) -> None:
+        """A parameter is "int", "record", "numbers", or the width of an array's items."""
+        self._parameters = parameters
+        words = sum(1 if kind in ("int", "record") else 3 if kind == "numbers" else 2 for kind in parameters)
+        # Numba's own convention: the places for the result and for an exception come first, and the status is returned.
+        self._function = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 2, *[ctypes.c_int64] * words)(address)
 
-    def __call__(self, state: Record) -> None:
-        if self._function(self._unused, self._unused, state.address):
+    def __call__(self, *arguments: Any) -> int:
+        words: list[int] = []
+        for kind, argument in zip(self._parameters, arguments, strict=True):
+            if kind == "int":
+                words.append(argument)
+            elif kind == "record":
+                words.append(argument.address)
+            elif kind == "numbers":
+                words += _address(argument), argument.size, argument.itemsize
+            elif kind == argument.itemsize:
+                words += _address(argument), argument.size
+            else:
+                raise TypeError(f"a kernel takes items of {kind} bytes, not {argument.dtype}")
+        result = ctypes.c_int64()
+        if self._function(place := ctypes.addressof(result), place, *words):
             raise IndexError("a kernel went out of bounds")
+        return result.value
+
+
+def _address(array: NDArray[Any]) -> int:
+    """Raises `TypeError` unless the array is contiguous."""
+    if array.flags.writeable or not array.flags.c_contiguous:
+        return ctypes.addressof(_NO_BYTES.from_buffer(array))
+    return array.ctypes.data  # Slower, but it takes an array over `bytes`.
+
+
+class Kernels:
+    """The `@entry` functions of a module and of those that it imports, as attributes. The first use loads them."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    @cached_property
+    def _linked(self) -> tuple[llvm.ExecutionEngine, dict[str, list[str | int]]]:
+        path = cache_folder() / f"{self._module.rpartition('.')[2]}-{_cache_key(self._module)}.o"
+        entries, code = msgpack.unpackb(_read(path) or _build(self._module, path))
+        with suppress(OSError):
+            _remove_unused(path)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        return engine, entries
+
+    def __getattr__(self, name: str) -> Kernel:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        with _linking:
+            engine, entries = self._linked
+            setattr(self, name, kernel := Kernel(engine.get_function_address(name), entries[name]))
+        return kernel
+
+
+_linking = threading.Lock()
+load = cache(Kernels)
 
 
 def host_machine() -> llvm.TargetMachine:
@@ -66,16 +118,6 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "logsketch")  # noqa: PTH111
 
 
-@cache
-def load(module: str, function: str) -> Kernel:
-    """The kernel `function` of `module`, from the cache or newly compiled."""
-    path = cache_folder() / f"{function}-{_cache_key(module)}.o"
-    code = _read(path) or _build(module, function, path)
-    with suppress(OSError):
-        _remove_unused(path)
-    return Kernel(code)
-
-
 def _remove_unused(used: Path) -> None:
     """Each upgrade leaves files behind. A file's modification time is that of its last use."""
     _refuse_shared(used.parent.stat())
@@ -87,9 +129,9 @@ def _remove_unused(used: Path) -> None:
 
 def source_files(module: str) -> list[Path]:
     """The files of this project that a kernel's machine code is made from."""
-    here = Path(__file__).parent
-    shared = [here / f"{name}.py" for name in ("build", "native", "ops", "records", "state")]
-    return sorted({*_folder_of(module).glob("*.py"), *here.glob("kernels/*.py"), *shared})
+    folder = _folder_of(module)
+    records = [folder.parent / f"{name}.py" for name in ("ops", "state")]
+    return sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py"), *filter(Path.exists, records)})
 
 
 def _folder_of(module: str) -> Path:
@@ -125,7 +167,7 @@ def _read(path: Path) -> bytes | None:
     return None
 
 
-def _build(module: str, function: str, path: Path) -> bytes:
+def _build(module: str, path: Path) -> bytes:
     """Compile and save. The lock makes processes that start together wait for one compilation."""
     with ExitStack() as held:
         with suppress(OSError):
@@ -134,8 +176,8 @@ def _build(module: str, function: str, path: Path) -> bytes:
             fcntl.flock(held.enter_context(path.with_name("lock").open("w")), fcntl.LOCK_EX)
         if code := _read(path):
             return code
-        log.info("Compiling the scanner for this machine. This happens once, and takes some seconds.")
-        code = _compile(module, function)
+        log.info("Compiling for this machine. This happens once, and takes some seconds.")
+        code = _compile(module)
         try:
             _refuse_shared(path.parent.stat())
             partial = path.with_suffix(".partial")
@@ -147,10 +189,10 @@ def _build(module: str, function: str, path: Path) -> bytes:
         return code
 
 
-def _compile(module: str, function: str) -> bytes:
+def _compile(module: str) -> bytes:
     # Numba would optimise each function again in every caller; `build` optimises the whole kernel once instead.
     environment = os.environ | {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-P", "-m", f"{__package__}.build", module, function]
+    command = [sys.executable, "-P", "-m", f"{__package__}.build", module]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
         raise LogsketchError(f"compiling {module} failed:\n{done.stderr.decode(errors='replace')[-3000:]}")

@@ -6,6 +6,7 @@ lets through. Here an array is an address and a length, and every access goes th
 
 import ctypes
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -21,7 +22,7 @@ from numba.extending import (
     type_callable,
 )
 
-from ..native import BOUNDS_CHECKED
+from .native import BOUNDS_CHECKED
 
 BYTE, INT = ir.IntType(8), ir.IntType(64)
 
@@ -38,7 +39,14 @@ class ArrayType(types.Type):  # type: ignore[misc]
         super().__init__(f"{item.__name__}_array")
 
 
-BYTES = ArrayType(ctypes.c_uint8)
+class NumbersType(ArrayType):
+    """An array whose items' width is known only when the kernel runs."""
+
+    def __init__(self) -> None:
+        super().__init__(ctypes.c_uint64)
+
+
+BYTES, NUMBERS = ArrayType(ctypes.c_uint8), NumbersType()
 
 register_model(RecordType)(models.OpaqueModel)
 
@@ -47,6 +55,13 @@ register_model(RecordType)(models.OpaqueModel)
 class _ArrayModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, [("data", types.CPointer(types.uint8)), ("length", types.int64)])
+
+
+@register_model(NumbersType)
+class _NumbersModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        members = [("data", types.CPointer(types.uint8)), ("length", types.int64), ("width", types.int64)]
+        super().__init__(manager, kind, members)
 
 
 def locate(context: Any, builder: Any, array: Any, index: Any, count: int = 1, item_size: int = 1) -> Any:
@@ -87,10 +102,19 @@ def _member(builder: Any, kind: RecordType, record: Any, name: str) -> tuple[Any
     return builder.gep(record, [INT(getattr(kind.structure, name).offset)]), kind.members[name]
 
 
-def _item(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+def _item(context: Any, builder: Any, signature: Any, values: Any) -> Iterator[tuple[Any, Any]]:
+    """An item's address and type; for `NUMBERS`, once in the branch of each width."""
     array, index_kind = signature.args[:2]
     index = context.cast(builder, values[1], index_kind, types.int64)
-    return locate(context, builder, values[0], index, item_size=ctypes.sizeof(array.item)), array.item
+    after = builder.append_basic_block()
+    for item in (ctypes.c_int64, ctypes.c_uint16, ctypes.c_uint32) if array == NUMBERS else ():
+        with builder.if_then(builder.icmp_signed("==", builder.extract_value(values[0], 2), INT(ctypes.sizeof(item)))):
+            yield locate(context, builder, values[0], index, item_size=ctypes.sizeof(item)), item
+            builder.branch(after)
+    item = ctypes.c_uint8 if array == NUMBERS else array.item
+    yield locate(context, builder, values[0], index, item_size=ctypes.sizeof(item)), item
+    builder.branch(after)
+    builder.position_at_end(after)
 
 
 @infer_getattr
@@ -110,11 +134,15 @@ def _set_member(context: Any, builder: Any, signature: Any, values: Any, name: s
 
 
 def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return _read(builder, *_item(context, builder, signature, values))
+    result = cgutils.alloca_once(builder, context.get_value_type(signature.return_type))
+    for address, item in _item(context, builder, signature, values):
+        builder.store(_read(builder, address, item), result)
+    return builder.load(result)
 
 
 def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    _write(context, builder, *_item(context, builder, signature, values), values[2], signature.args[2])
+    for address, item in _item(context, builder, signature, values):
+        _write(context, builder, address, item, values[2], signature.args[2])
     return context.get_dummy_value()
 
 

@@ -1,5 +1,6 @@
 """The decorators that compile kernels, and the processor's instructions that Python has no word for."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -9,8 +10,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..records import R, Record
-from .memory import BYTE, BYTES, INT, RecordType, locate
+from .memory import BYTE, BYTES, INT, NUMBERS, ArrayType, RecordType, locate
+from .records import R, Record
 
 LANES = 32
 """Bytes that one step of a search looks at."""
@@ -20,11 +21,17 @@ _WIDE, _VECTOR = ir.IntType(128), ir.VectorType(BYTE, LANES)
 
 Bytes = Annotated[Any, BYTES]
 """Supports `len`, and reading and writing `text[index]` as an `int`."""
+Words = Annotated[Any, ArrayType(ctypes.c_int64)]
+"""The same for items of 64 bits."""
+Numbers = Annotated[Any, NUMBERS]
+"""The same for items of any width. Those of fewer than 64 bits are read without a sign."""
 Unsigned = Annotated[Any, types.uint64]
 """Only for hashing: Numba turns a mix of signed and unsigned numbers into floats."""
 
 COMPILED: list[tuple[Any, str]] = []
 """Numba's result for each kernel function, and what the optimiser is to be told about it."""
+ENTRIES: dict[str, Any] = {}
+"""Those that Python may call, by name."""
 
 
 def _numba_type(annotation: Any) -> Any:
@@ -51,6 +58,13 @@ def _compile(function: F, attribute: str) -> F:
 def kernel(function: F) -> F:
     """Compile a function for exactly the types in its annotations. What it calls must be defined above it."""
     return _compile(function, "noinline")
+
+
+def entry(function: F) -> F:
+    """A kernel that Python calls, with integers, records and NumPy's arrays. It returns an integer or nothing."""
+    compiled = kernel(function)
+    ENTRIES[function.__name__] = COMPILED[-1][0]
+    return compiled
 
 
 def inlined(function: F) -> F:
@@ -135,6 +149,24 @@ def prefetch(context: Any, builder: Any, text: Any, at: Any) -> Any:
 def lowest_bit(context: Any, builder: Any, bits: Any) -> Any:
     """64 if no bit is set."""
     return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@_instruction(types.int64, types.int64)
+def bit_length(context: Any, builder: Any, bits: Any) -> Any:
+    """64 for a negative number."""
+    return builder.sub(INT(64), builder.ctlz(bits, ir.IntType(1)(0)))
+
+
+@_instruction(types.int64, types.int64, types.int64)
+def shift_down(context: Any, builder: Any, bits: Any, places: Any) -> Any:
+    """Like `>>`, but zeros come in whatever the sign."""
+    return builder.lshr(bits, places)
+
+
+@_instruction(types.int64, types.int64)
+def float_bits(context: Any, builder: Any, number: Any) -> Any:
+    """The four bytes of the nearest single-precision float."""
+    return builder.zext(builder.bitcast(builder.sitofp(number, ir.FloatType()), ir.IntType(32)), INT)
 
 
 @_instruction(types.int64, types.int64, types.int64)
