@@ -1,22 +1,19 @@
 """Seeded days of a site with daily and weekly rhythms, with and without an incident, on which `explain` is scored."""
 
-import shutil
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 
-import logsketch
 from logsketch.config.settings import Settings
 from logsketch.sketches.batch import Batch
 from logsketch.sketches.events import Column, Events
+from logsketch.sketches.explain.explanation import Explanation
 from logsketch.sketches.store.store import Store
-from logsketch.sketches.store.upkeep import compact_all
 
 DAY = 86_400
 MONDAY = 1_772_409_600
@@ -38,6 +35,13 @@ class Incident(NamedTuple):
     where: dict[str, str]
     start: int
     end: int
+
+    def is_told_by(self, found: Explanation) -> bool:
+        """Whether the figure and the first cause are right, and the start is within two minutes."""
+        return any(
+            (change.figure, change.causes[0].where) == self[:2] and abs(change.start - self.start) <= 120
+            for change in found.changes[:1]
+        )
 
 
 @dataclass
@@ -96,9 +100,9 @@ def with_incident(day: Day, seed: int) -> tuple[Day, Incident]:
             break
     incident = Incident(figure, {name: NAMES[name][day.codes[name][example]] for name in names}, start, end)
     if figure == "errors":
-        day.failed |= rows & (random.random(len(rows)) < random.uniform(0.3, 0.9))
+        day = replace(day, failed=day.failed | rows & (random.random(len(rows)) < random.uniform(0.3, 0.9)))
     elif figure == "duration":
-        day.durations[rows] = day.durations[rows] * random.uniform(4, 15)
+        day = replace(day, durations=(day.durations * np.where(rows, random.uniform(4, 15), 1)).astype(np.int64))
     else:
         others = ((day.times >= start) & (day.times < end)).sum()
         extra = random.choice(alike.nonzero()[0], int(max(rows.sum() * 3, others * random.uniform(0.5, 2))))
@@ -107,33 +111,21 @@ def with_incident(day: Day, seed: int) -> tuple[Day, Incident]:
     return day, incident
 
 
-def store_days(settings: Settings, days: Iterable[Day]) -> None:
-    """Store days as `ingest` would have, had it read their lines."""
-    with Store.create(settings) as store:
+def store_days(store: Path, days: Iterable[Day]) -> Path:
+    """Store days as the daemon would have, had it read their lines. `explain` reads no summaries of a day."""
+    settings = Settings(store=store, timezone="UTC")
+    with Store.create(settings) as opened:
         for day in days:
             columns = {name: Column(codes, NAMES[name]) for name, codes in day.codes.items()}
             columns["status"] = Column(day.failed.astype(np.uint8), ["200", "503"])
             columns["source"] = Column.constant("access", len(day.times))
             batch = Batch(settings)
             batch.add(Events("access", day.times, columns, {"duration": day.durations}, day.visitors))
-            store.commit(batch.finish(time.time()))
-        compact_all(store, settings, time.time())
+            opened.commit(batch.finish(time.time()))
+    return store
 
 
-def trial(past: Path, number: int, requests: int, seed: int, *, incident: bool) -> tuple[bool, float]:
-    """Whether `explain` is right about one more day in a copy of a store, and the seconds that it takes."""
-    day, truth = ordinary_day(number, requests, seed + 1), None
-    if incident:
-        day, truth = with_incident(day, seed)
-    with TemporaryDirectory() as folder:
-        settings = Settings(store=shutil.copytree(past, Path(folder, "store")), timezone="UTC")
-        store_days(settings, [day])
-        since, until = (datetime.fromtimestamp(MONDAY + each * DAY, UTC).isoformat() for each in (number, number + 1))
-        began = time.perf_counter()
-        found = logsketch.explain(store=settings.store, since=since, until=until, timezone="UTC")
-        seconds = time.perf_counter() - began
-    if truth is None or not found.changed:
-        return truth is None and not found.changed, seconds
-    change = found.changes[0]
-    right = (change.figure, change.causes[0].where) == truth[:2] and abs(change.start - truth.start) <= 120
-    return right, seconds
+def range_of(number: int) -> dict[str, str]:
+    """The options that ask about one day."""
+    since, until = (datetime.fromtimestamp(MONDAY + each * DAY, UTC).isoformat() for each in (number, number + 1))
+    return {"since": since, "until": until, "timezone": "UTC"}

@@ -1,18 +1,19 @@
 """Reading a range, and the same hours of earlier days and weeks, as weighted events."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 
 from ...config.datasets import DATASETS, EVERYWHERE
 from ...config.times import DAY, MINUTE
-from ..events import MISSING, Column, Events
 from ..query.dimensions import known_dimensions
 from ..query.request import Query
-from ..query.weighted import weighted_events
+from ..query.weighted import WeightedEvents, weighted_events
 from ..store.store import ReadTransaction
-from .observed import Flags, Floats, Observed
+from .observed import Observed
 
 _ROWS, _EARLIER_ROWS = 300_000, 50_000
 _DAYS_BACK, _WEEKS_BACK = range(1, 8), range(1, 4)
@@ -36,6 +37,12 @@ class History:
     """The events of the range that are known only by the hour."""
 
 
+class _Stretch(NamedTuple):
+    start: int
+    found: WeightedEvents
+    alike: bool = False
+
+
 def read_history(tx: ReadTransaction, query: Query) -> History:
     assert query.since is not None and query.until is not None
     start = max(min(query.since, query.until - DAY), 0)
@@ -43,56 +50,39 @@ def read_history(tx: ReadTransaction, query: Query) -> History:
     derived = DATASETS[query.dataset].derived.keys() - stored
     known = [name for name in known_dimensions(tx, query.dataset) if name not in derived and name not in EVERYWHERE]
     query = replace(query, by=tuple(dict.fromkeys([*(n for n in _FIRST if n in (*known, *EVERYWHERE)), *known])))
-    now, weights, unsampled = _read(tx, replace(query, since=start), _ROWS)
+    now = _Stretch(start, weighted_events(tx, replace(query, since=start), _ROWS))
     # What has not been read yet is no fall in traffic.
-    length = int(now.times.max(initial=start) - start) // MINUTE + 1
+    length = int(now.found.events.times.max(initial=start) - start) // MINUTE + 1
+    earlier = list(_earlier(tx, query, start, length))
+    usual = np.median([each.found.weights.sum() for each in earlier]) if earlier else 0
+    earlier = [each for each in earlier if each.found.weights.sum() >= _GAP * usual]
+    numbers = range(1, len(earlier) + 1)
+    alike = [number for number in numbers if earlier[number - 1].alike] or list(numbers)
+    return History(_observed([now, *earlier], query.by), start, length, len(earlier), alike, now.found.unsampled)
+
+
+def _earlier(tx: ReadTransaction, query: Query, start: int, length: int) -> Iterator[_Stretch]:
+    """The same hours of earlier days and weeks, where they are stored by the minute."""
     days = -(-length * MINUTE // DAY)
-    shifts = sorted({days * back for back in _DAYS_BACK} | {-(-days // 7) * 7 * back for back in _WEEKS_BACK})
+    shifts = {days * back for back in _DAYS_BACK} | {-(-days // 7) * 7 * back for back in _WEEKS_BACK}
     local = datetime.fromtimestamp(start, query.zone)
     middle = local + timedelta(minutes=length // 2)
+    for shift in map(timedelta, sorted(shifts)):
+        if (since := int((local - shift).timestamp())) >= 0:
+            found = weighted_events(tx, replace(query, since=since, until=since + length * MINUTE), _EARLIER_ROWS)
+            if len(found.events) and not found.unsampled:
+                yield _Stretch(since, found, ((middle - shift).weekday() > 4) == (middle.weekday() > 4))
 
-    earlier = []
-    for shift in shifts:
-        if (since := int((local - timedelta(days=shift)).timestamp())) >= 0:
-            events, own, lacking = _read(tx, replace(query, since=since, until=since + length * MINUTE), _EARLIER_ROWS)
-            if len(events) and not lacking:
-                same_kind = ((middle - timedelta(days=shift)).weekday() > 4) == (middle.weekday() > 4)
-                earlier.append((events, own, since, same_kind))
-    usual = np.median([own.sum() for _, own, _, _ in earlier]) if earlier else 0
-    earlier = [each for each in earlier if each[1].sum() >= _GAP * usual]
-    parts = [(now, weights, start, False), *earlier]
-    events = Events.concatenate([each[0] for each in parts])
-    sizes = [len(each[0]) for each in parts]
-    observed = Observed(
-        np.arange(len(parts)).repeat(sizes),
-        (events.times - np.repeat([each[2] for each in parts], sizes)) // MINUTE,
-        np.concatenate([each[1] for each in parts]),
-        {name: column for name in query.by if len((column := events.dimension(name)).values) > 1},
-        _failed(events),
-        events.measures.get("duration", np.full(len(events), MISSING)),
+
+def _observed(stretches: list[_Stretch], names: Iterable[str]) -> Observed:
+    whole = WeightedEvents.concatenate([each.found for each in stretches])
+    events, sizes = whole.events, [len(each.found.events) for each in stretches]
+    columns = {name: events.dimension(name) for name in names}
+    return Observed(
+        np.arange(len(stretches)).repeat(sizes),
+        (events.times - np.repeat([each.start for each in stretches], sizes)) // MINUTE,
+        whole.weights,
+        {name: column for name, column in columns.items() if len(column.values) > 1},
+        whole.failed,
+        events.measures["duration"],
     )
-    alike = [stretch for stretch, each in enumerate(parts) if each[3]]
-    return History(observed, start, length, len(earlier), alike or list(range(1, len(parts))), unsampled)
-
-
-def _read(tx: ReadTransaction, query: Query, rows: int) -> tuple[Events, Floats, int]:
-    """One stretch, thinned at once to about so many rows and as many failures, since ten are held together."""
-    events, weights, unsampled = weighted_events(tx, query, rows)
-    failed, chances = _failed(events), np.ones(len(events))
-    for kind in (failed, ~failed):
-        if kind.sum() > rows:
-            chances[kind] = np.minimum(weights[kind] * rows / weights[kind].sum(), 1)
-    kept = (np.random.default_rng(0).random(len(events)) < chances).nonzero()[0]
-    events = events.take(kept)
-    dimensions = {
-        name: Column(column.codes.astype(np.min_scalar_type(len(column.values))), column.values)
-        for name, column in events.dimensions.items()
-    }
-    return replace(events, dimensions=dimensions), weights[kept] / chances[kept], unsampled
-
-
-def _failed(events: Events) -> Flags:
-    outcomes = DATASETS[events.dataset].outcomes
-    assert outcomes
-    column = events.dimension(outcomes.dimension)
-    return np.array([value in outcomes.failures for value in column.values], np.bool_).take(column.codes)

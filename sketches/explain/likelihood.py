@@ -32,6 +32,13 @@ def surprise(found: Any, expected: Any, total: Any = None) -> Floats:
     return np.asarray(score + rest * np.log(rest / np.maximum(total - expected, _TINY)))
 
 
+def running_sums(counts: Floats) -> Floats:
+    """For each series, the sum before each minute and at the end."""
+    sums = np.zeros((len(counts), counts.shape[1] + 1))
+    counts.cumsum(axis=1, out=sums[:, 1:])
+    return sums
+
+
 def strongest_window(found: Floats, expected: Floats, ratios: tuple[float, ...], least: float = 1) -> Window:
     """Of all the series (rows) and runs of minutes (columns), the one that departs most from what is expected.
 
@@ -39,13 +46,14 @@ def strongest_window(found: Floats, expected: Floats, ratios: tuple[float, ...],
     if it departs by the factor `least`, because no baseline is better than that.
     """
     rows = np.arange(len(found))
-    found, expected = (np.pad(each.cumsum(axis=1), ((0, 0), (1, 0))) for each in (found, expected))
+    found, expected = running_sums(found), running_sums(expected)
     best = Window(0.0, 0, 0)
     for ratio in ratios:
         running = found * np.log(ratio) - expected * (ratio - 1)
-        ends = (running - np.minimum.accumulate(running, axis=1)).argmax(axis=1)
-        before = np.where(np.arange(running.shape[1]) <= ends[:, None], running, np.inf)
-        starts = running.shape[1] - 1 - before[:, ::-1].argmin(axis=1)
+        lowest = np.minimum.accumulate(running, axis=1)
+        ends = (running - lowest).argmax(axis=1)
+        possible = (running == lowest) & (np.arange(running.shape[1]) <= ends[:, None])
+        starts = running.shape[1] - 1 - possible[:, ::-1].argmax(axis=1)
         within, usual = (each[rows, ends] - each[rows, starts] for each in (found, expected))
         seen = np.maximum(within, _TINY) / np.maximum(usual, _TINY)
         scores = surprise(within, usual) * (seen >= least if ratio > 1 else seen <= 1 / least)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ class Observed:
     """The stretch that is asked about, and earlier ones like it. Each row stands for `weights` events."""
 
     stretches: Ints
-    """0 for the one that is asked about; the earlier ones count from 1."""
+    """0 for the one that is asked about; the earlier ones count from 1. Rows are in this order."""
     minutes: Ints
     """From the start of the row's own stretch."""
     weights: Floats
@@ -28,8 +30,15 @@ class Observed:
     durations: Ints
     """Negative where none is recorded."""
 
-    def take(self, rows: NDArray[Any]) -> "Observed":
-        rows = rows.nonzero()[0] if rows.dtype == np.bool_ else rows
+    @cached_property
+    def parts(self) -> list[slice]:
+        """The rows of each stretch."""
+        ends = np.bincount(self.stretches).cumsum().tolist()
+        return [slice(start, end) for start, end in pairwise([0, *ends])]
+
+    def take(self, rows: NDArray[Any] | slice) -> "Observed":
+        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
+            rows = slice(None) if rows.all() else rows.nonzero()[0]
         dimensions = {name: column.take(rows) for name, column in self.dimensions.items()}
         numbers = (self.stretches[rows], self.minutes[rows], self.weights[rows])
         return Observed(*numbers, dimensions, self.failed[rows], self.durations[rows])
@@ -43,6 +52,11 @@ def sums(codes: NDArray[Any], weights: NDArray[Any], size: int) -> Floats:
     return np.bincount(codes, weights, size).astype(np.float64, copy=False)
 
 
+def dot(weights: Floats, values: NDArray[Any]) -> float:
+    """`@` would wake BLAS's threads, which costs more than the sum."""
+    return float(np.einsum("i,i", weights, values))
+
+
 def noise_of(weights: Floats) -> float:
     """The variance of a sum of sampled events, over its size."""
-    return max(float(weights @ weights / max(weights.sum(), 1)), 1)
+    return max(dot(weights, weights) / max(float(weights.sum()), 1), 1)

@@ -1,16 +1,13 @@
 """Changes in the share of events that fail, or that are slow."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..events import VALUE_BITS, Column, Ints
 from .causes import PENALTY, Excess, find_causes, matching
 from .change import Change, bar
 from .likelihood import RISES, Window, strongest_window
-from .observed import Flags, Floats, Observed, noise_of, sums
+from .observed import Flags, Floats, Observed, dot, noise_of, sums
 
-_ROWS, _EARLIER_ROWS = 100_000, 30_000
 _SERIES = 8
 """Beside the total, the values of each dimension that are watched by themselves: those with the most excess."""
 _LEAST_RISE = {"errors": 2.0, "duration": 3.0}
@@ -44,15 +41,14 @@ def slow(observed: Observed) -> Flags:
 
 def rate_change(figure: str, observed: Observed, hits: Flags, first: int, length: int) -> Change | None:
     """The likeliest rise in the share of `hits`, in the minutes from `first` to `length`, if it is beyond the usual."""
-    observed, hits = _thinned(observed, hits)
-    earlier = [(observed.stretches == stretch).nonzero()[0] for stretch in np.unique(observed.stretches) if stretch]
+    earlier = [rows for rows in observed.parts[1:] if rows.stop > rows.start]
     past = observed.stretches > 0
     chances = _chances(observed, hits, past)
     ordinary = [_search(observed.take(rows), hits[rows], chances[rows], length) for rows in earlier]
     least = bar([window.score for window in ordinary])
     if incidents := [pair for pair in zip(earlier, ordinary, strict=True) if pair[1].score > least]:
         for rows, window in incidents:
-            past[rows[window.holds(observed.minutes[rows])]] = False
+            past[rows] = ~window.holds(observed.minutes[rows])
         chances = _chances(observed, hits, past)
 
     rows = (observed.stretches == 0) & (observed.minutes >= first)
@@ -67,15 +63,6 @@ def rate_change(figure: str, observed: Observed, hits: Flags, first: int, length
     return change if change.found >= _LEAST_RISE[figure] * change.expected else None
 
 
-def _thinned(observed: Observed, hits: Flags) -> tuple[Observed, Flags]:
-    """Every hit, and enough of the other rows to say among how many events the hits came."""
-    sizes = np.bincount(observed.stretches)
-    steps = np.maximum(sizes // np.where(np.arange(len(sizes)), _EARLIER_ROWS, _ROWS), 1)[observed.stretches]
-    steps[hits] = 1
-    rows = (np.random.default_rng(0).random(len(hits)) * steps < 1).nonzero()[0]
-    return replace(observed, weights=observed.weights * steps).take(rows), hits[rows]
-
-
 def _traced(
     figure: str, now: Observed, hits: Flags, chances: Floats, window: Window, length: int
 ) -> tuple[float, Change]:
@@ -88,7 +75,7 @@ def _traced(
         if window == before:
             break
     weights = now.weights * (affected & window.holds(now.minutes))
-    found, expected, total = float(weights @ hits), float(weights @ chances), float(weights.sum())
+    found, expected, total = dot(weights, hits), dot(weights, chances), float(weights.sum())
     rows = weights.nonzero()[0]
     fit = _excess(now.take(rows), hits[rows], chances[rows]).score(np.arange(len(rows))) if len(rows) else 0
     return fit - PENALTY * sum(len(each.where) for each in causes), Change(
@@ -102,36 +89,38 @@ def _chances(observed: Observed, hits: Flags, past: Flags) -> Floats:
     found = weights * hits
     unit = noise_of(found)
     chances = np.full(len(hits), (found.sum() + unit) / (weights.sum() + unit))
-    for codes in (*(column.codes for column in observed.dimensions.values()), observed.minutes // 60):
-        size = int(codes.max()) + 1
-        chances *= (
-            (sums(codes, found, size) + _PRIOR * unit) / (sums(codes, weights * chances, size) + _PRIOR * unit)
-        )[codes]
+    rows, prior = hits.nonzero()[0], _PRIOR * unit
+    for narrow in (*(column.codes for column in observed.dimensions.values()), observed.minutes // 60):
+        codes, size = narrow.astype(np.intp, copy=False), int(narrow.max()) + 1
+        factors = (sums(codes[rows], found[rows], size) + prior) / (sums(codes, weights * chances, size) + prior)
+        chances *= factors.take(codes)
     return np.asarray(np.minimum(chances, 0.999))
 
 
 def _search(observed: Observed, hits: Flags, chances: Floats, length: int) -> Window:
-    found, expected = observed.weights * hits, observed.weights * chances
-    series = [(np.zeros(len(hits), np.int64), 1)]
+    """The likeliest rise in the total, or in one value of one dimension."""
+    rows, minutes = hits.nonzero()[0], observed.minutes
+    found, expected = observed.weights[rows], observed.weights * chances
+    total = sums(minutes[rows], found, length)
+    noise = np.maximum(sums(minutes[rows], found**2, length), 1) / np.maximum(total, 1)
+    noise = np.where(total > 0, noise, noise_of(found))
+
+    def strongest(have: Floats, usual: Floats) -> Window:
+        # A minute's successes may all have missed the sample, so it is given at least a part of what is usual round it.
+        usual = np.maximum(usual, usual.mean(axis=1, keepdims=True) / 2)
+        return strongest_window(have / noise, usual / noise, RISES, min(_LEAST_RISE.values()))
+
+    windows = [strongest(total[None], sums(minutes, expected, length)[None])]
     for column in observed.dimensions.values():
-        have, usual = (sums(column.codes, each, len(column.values)) for each in (found, expected))
+        codes, size = column.codes.astype(np.intp, copy=False), len(column.values)
+        have, usual = sums(codes[rows], found, size), sums(codes, expected, size)
         watched = np.argsort((usual - have) / np.sqrt(usual + 1))[:_SERIES]
-        places = np.full(len(column.values), len(watched))
+        places = np.full(size, len(watched))
         places[watched] = np.arange(len(watched))
-        series.append((places[column.codes], len(watched)))
-    rows = hits.nonzero()[0]
-    by_minute = [
-        (_by_minute(places[rows], size, observed.minutes[rows], found[rows], length),
-         _by_minute(places, size, observed.minutes, expected, length))
-        for places, size in series
-    ]  # fmt: skip
-    have, usual = map(np.concatenate, zip(*by_minute, strict=True))
-    # A minute's successes may all have missed the sample, so it is given at least a part of what is usual round it.
-    usual = np.maximum(usual, usual.mean(axis=1, keepdims=True) / 2)
-    noise = np.maximum(_by_minute(series[0][0][rows], 1, observed.minutes[rows], found[rows] ** 2, length), 1)
-    noise /= np.maximum(have[:1], 1)
-    noise = np.where(have[:1] > 0, noise, noise_of(found))
-    return strongest_window(have / noise, usual / noise, RISES, min(_LEAST_RISE.values()))
+        places = places.take(codes)
+        have = _by_minute(places[rows], len(watched), minutes[rows], found, length)
+        windows.append(strongest(have, _by_minute(places, len(watched), minutes, expected, length)))
+    return max(windows, key=lambda window: window.score)
 
 
 def _by_minute(places: Ints, size: int, minutes: Ints, weights: Floats, length: int) -> Floats:
@@ -141,7 +130,7 @@ def _by_minute(places: Ints, size: int, minutes: Ints, weights: Floats, length: 
 def _excess(observed: Observed, hits: Flags, chances: Floats) -> Excess:
     weights = observed.weights
     unseen = max(noise_of(weights * ~hits) - 1, 0)
-    usual = float(weights @ chances / weights.sum())
+    usual = dot(weights, chances) / float(weights.sum())
     return Excess(
         observed.dimensions,
         weights * hits,
@@ -156,8 +145,8 @@ def _sharpened(observed: Observed, hits: Flags, chances: Floats, window: Window,
     """The likeliest window for the affected rows alone, at the rate that they have inside the given one."""
     weights, minutes = observed.weights, observed.minutes
     inside = weights * window.holds(minutes)
-    during = float(inside @ hits + 0.5) / (inside.sum() + 1)
-    usual = float(weights @ chances / weights.sum())
+    during = (dot(inside, hits) + 0.5) / (inside.sum() + 1)
+    usual = dot(weights, chances) / float(weights.sum())
     if not 0 < usual < during:
         return window
     gains = sums(minutes, weights * np.where(hits, np.log(during / usual), np.log((1 - during) / (1 - usual))), length)
@@ -167,5 +156,5 @@ def _sharpened(observed: Observed, hits: Flags, chances: Floats, window: Window,
         return window
     # The change came between the last ordinary event and the first hit; quiet minutes there are split.
     lowest = (running[:end] <= running[:end].min() + 1e-9).nonzero()[0]
-    gap = min(int(lowest[-1] - lowest[0]), round((window.end - window.start) / max(float(inside @ hits), 1)))
+    gap = min(int(lowest[-1] - lowest[0]), round((window.end - window.start) / max(dot(inside, hits), 1)))
     return window._replace(start=int(lowest[-1]) - gap // 2, end=end)

@@ -1,13 +1,14 @@
 """Changes in the number of events."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from .causes import Excess, find_causes, matching
 from .change import Change, bar
-from .likelihood import FALLS, RISES, Window, strongest_window
-from .observed import Flags, Floats, Observed, noise_of, sums
+from .likelihood import FALLS, RISES, Window, running_sums, strongest_window
+from .observed import Floats, Observed, dot, noise_of, sums
 
 _LEAST_CHANGE = 1.25
 _SMOOTH_ROWS = 150
@@ -16,26 +17,41 @@ _WATCHED = ("host", "source", "vhost", "route", "logger")
 _SERIES = 5
 _NEAR = 60
 """The mix of traffic that a window usually has is taken from this many minutes either side of it too."""
+_CELLS = 500_000
+"""The counts that are worked on at once."""
+
+
+class _Departure(NamedTuple):
+    """Where some series leave their forecast most clearly; and the first one's forecast and dispersion."""
+
+    window: Window
+    usual: Floats
+    spread: float
 
 
 def volume_change(observed: Observed, alike: Collection[int], first: int, length: int) -> Change | None:
     """The likeliest rise or fall in the minutes from `first` on. `alike` are the stretches that forecast them best."""
-    stretches = sorted(set(np.unique(observed.stretches).tolist()) - {0})
-    counts = _counts(observed, _watched(observed), length)
-    noise = np.array([noise_of(observed.weights[observed.stretches == each]) for each in range(len(counts))])
-    smooth = np.array([_smoothed(each, unit) for each, unit in zip(counts, noise, strict=True)])
+    earlier = range(1, len(observed.parts))
+    peers = sorted(alike) if len(alike) > 2 else earlier
+    noise = [noise_of(observed.weights[rows]) for rows in observed.parts]
 
-    def search(stretch: int, others: list[int], first: int) -> tuple[Window, Floats, float]:
-        usual = _forecast(counts[stretch], smooth[others], smooth[[each for each in stretches if each != stretch]])
-        spread = _dispersion(counts[stretch], usual, noise[stretch])
-        found, expected = ((each / spread)[:, first:] for each in (counts[stretch], usual))
-        window = strongest_window(found, expected, RISES + FALLS, _LEAST_CHANGE)
-        return window._replace(start=window.start + first, end=window.end + first), usual[0], float(spread[0, 0])
+    def search(counts: Floats) -> list[_Departure]:
+        """In the stretch that is asked about, and then in each of its peers."""
+        smooth = np.array([_smoothed(each, unit) for each, unit in zip(counts, noise, strict=True)])
+        found = []
+        for stretch, others, start in [(0, alike, first), *((each, peers, 0) for each in peers)]:
+            like, rest = (sorted(set(each) - {stretch}) for each in (others, earlier))
+            usual = _forecast(counts[stretch], smooth[like], smooth[rest])
+            found.append(_departure(counts[stretch], usual, noise[stretch], start))
+        return found
 
-    peers = sorted(alike) if len(alike) > 2 else stretches
-    ordinary = [search(each, [other for other in peers if other != each], 0)[0].score for each in peers]
-    window, usual, spread = search(0, sorted(alike), first)
-    if window.score <= bar(ordinary):
+    searches = map(search, _watched(observed, length))
+    best = next(searches)
+    _, usual, spread = best[0]
+    for others in searches:
+        best = [max(pair, key=lambda each: each.window.score) for pair in zip(best, others, strict=True)]
+    window, *ordinary = (each.window for each in best)
+    if window.score <= bar([each.score for each in ordinary]):
         return None
     score, sign = window.score, 1 if window.ratio > 1 else -1
     for _ in range(2):  # The causes show the window more sharply, and that in turn the causes.
@@ -46,8 +62,8 @@ def volume_change(observed: Observed, alike: Collection[int], first: int, length
         excess = Excess(dimensions, found[rows], expected[rows], None, spread + unseen, (unseen * (sign > 0), 0), sign)
         causes = find_causes(excess)
         affected = np.logical_or.reduce([matching(observed.dimensions, each.where, len(found)) for each in causes])
-        have, share = float(found @ affected), float(expected @ affected / expected.sum())
-        ratio = max(have, 0.5) / max(float(expected @ affected), 0.5)
+        have, share = dot(found, affected), dot(expected, affected) / float(expected.sum())
+        ratio = max(have, 0.5) / max(dot(expected, affected), 0.5)
         series = sums(observed.minutes, observed.weights * (affected & (observed.stretches == 0)), length)
         sharper = strongest_window(series[None, first:], usual[None, first:] * max(share, 1e-6), (ratio,))
         window = window._replace(start=sharper.start + first, end=sharper.end + first) if sharper.score else window
@@ -57,27 +73,35 @@ def volume_change(observed: Observed, alike: Collection[int], first: int, length
     )
 
 
-def _watched(observed: Observed) -> list[Flags]:
-    """All rows, and those of the heaviest values: one host of ten that falls silent hardly moves the total."""
-    series = [np.ones(len(observed.weights), np.bool_)]
-    for column in (observed.dimensions[name] for name in _WATCHED if name in observed.dimensions):
+def _departure(counts: Floats, usual: Floats, noise: float, first: int) -> _Departure:
+    spread = _dispersion(counts, usual, noise)
+    found, expected = ((each / spread)[:, first:] for each in (counts, usual))
+    window = strongest_window(found, expected, RISES + FALLS, _LEAST_CHANGE)
+    return _Departure(window._replace(start=window.start + first, end=window.end + first), usual[0], spread.item(0))
+
+
+def _watched(observed: Observed, length: int) -> Iterator[Floats]:
+    """Counts by stretch, series and minute, for a few series at a time.
+
+    The first is the total. The others are the heaviest values: one host of ten that falls silent hardly moves it.
+    """
+    places, size = observed.stretches * length + observed.minutes, len(observed.parts) * length
+    yield sums(places, observed.weights, size).reshape(-1, 1, length)
+    together = max(_CELLS // size, 1)
+    for number, column in enumerate(observed.dimensions[name] for name in _WATCHED if name in observed.dimensions):
         heaviest = np.argsort(-sums(column.codes, observed.weights, len(column.values)))
-        series += [column.codes == code for code in heaviest[: _SERIES * (4 if len(series) == 1 else 1)]]
-    return series
-
-
-def _counts(observed: Observed, series: list[Flags], length: int) -> Floats:
-    """By stretch, series and minute."""
-    places, stretches = observed.stretches * length + observed.minutes, int(observed.stretches.max()) + 1
-    return np.stack(
-        [sums(places[rows], observed.weights[rows], stretches * length).reshape(-1, length) for rows in series], 1
-    )
+        heaviest = heaviest[: _SERIES * (1 if number else 4)]
+        for codes in np.split(heaviest, range(together, len(heaviest), together)):
+            series = np.full(len(column.values), len(codes))
+            series[codes] = np.arange(len(codes))
+            counts = sums(series.take(column.codes) * size + places, observed.weights, (len(codes) + 1) * size)
+            yield counts.reshape(len(codes) + 1, -1, length)[:-1].swapaxes(0, 1)
 
 
 def _smoothed(counts: Floats, noise: float) -> Floats:
     length = counts.shape[1]
     reach = np.minimum(_SMOOTH_ROWS * noise * length / np.maximum(counts.sum(axis=1), 1) / 2, 90).astype(np.int64) + 1
-    running = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+    running = running_sums(counts)
     low, high = (np.clip(np.arange(length) + each[:, None], 0, length) for each in (-reach, reach + 1))
     return np.asarray((np.take_along_axis(running, high, 1) - np.take_along_axis(running, low, 1)) / (high - low))
 

@@ -1,45 +1,74 @@
 """A range's events themselves, as far as the samples have them, each with the number that it stands for."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...config.datasets import DATASETS
 from ..events import MISSING, Events, Ints
 from ..rollups import SAMPLE
 from ..sample.bounds import ROW_WEIGHTS
-from ..sample.reading import LEFT_OUT
+from ..sample.drawing import Stratum
+from ..sample.reading import LEFT_OUT, Sample
 from ..store.pieces import Piece
 from ..store.plan import in_chunks
 from ..store.store import ReadTransaction
 from .dimensions import is_time, resolved
-from .matching import Rows
+from .matching import Rows, check_deadline
 from .planner import plan
 from .request import Query
-from .sampled import sample_of, sampled_rows
+from .sampled import sampled_rows
 from .tables import Chunk
 from .timeline import Timeline
 
-Weighted = tuple[Events, NDArray[np.float64]]
+
+@dataclass(frozen=True)
+class WeightedEvents:
+    events: Events
+    weights: NDArray[np.float64]
+    """How many events each row stands for."""
+    unsampled: int = 0
+    """How many more events there are, in periods that have no sample."""
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self], unsampled: int = 0) -> Self:
+        events = Events.concatenate([part.events for part in parts])
+        return cls(events, np.concatenate([part.weights for part in parts]), unsampled)
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        outcomes = DATASETS[self.events.dataset].outcomes
+        assert outcomes
+        column = self.events.dimension(outcomes.dimension)
+        return np.array([value in outcomes.failures for value in column.values], np.bool_).take(column.codes)
 
 
-def weighted_events(tx: ReadTransaction, query: Query, rows: int) -> tuple[Events, NDArray[np.float64], int]:
-    """The matching events with their minute, their duration and the dimensions of `by`; their weights; and how many
-    events of the range's periods have no sample. Busy periods give about `rows` events in all."""
+def weighted_events(tx: ReadTransaction, query: Query, rows: int) -> WeightedEvents:
+    """The matching events with their minute, their duration and the dimensions of `by`, which includes their outcome.
+
+    However long the range, they are thinned as they are read: to about `rows` failures, and as many other events.
+    """
     query = resolved(tx, query)
     where = tuple(each for each in query.where if each.dimension == "host" or is_time(each.dimension))
     found = plan(tx, replace(query.visitors(), by=("host",) * ("host" in query.by), where=where))
     complete = [piece for piece in found.pieces if piece.rollup.dimensions == SAMPLE]
-    timeline = Timeline(replace(query, by=(*query.by, "minute")))
+    share = rows / max(_count((*complete, *found.samples)), 1)
+    timeline, random = Timeline(replace(query, by=(*query.by, "minute"))), np.random.default_rng(0)
     parts = [
-        part for pieces in in_chunks(complete) for part in _of_cells(query, Chunk(tx, timeline, pieces, cells=True))
+        _thinned(_of_cells(query, Chunk(tx, timeline, pieces, cells=True)), share * _count(pieces), random)
+        for pieces in in_chunks(complete)
     ]
     parts += [_of_sample(tx, query, found.samples, rows)] if found.samples else []
     none = np.zeros(0, np.int64)
-    events, weights = zip(*parts or [(Events(query.dataset, none, {}, {"duration": none}), np.zeros(0))], strict=True)
-    lacking = sum(piece.events for piece in found.pieces if piece.rollup.dimensions != SAMPLE)
-    return Events.concatenate(events), np.concatenate(weights), lacking
+    parts = parts or [WeightedEvents(Events(query.dataset, none, {}, {"duration": none}), np.zeros(0))]
+    return WeightedEvents.concatenate(parts, _count(found.pieces) - _count(complete))
+
+
+def _count(pieces: Iterable[Piece]) -> int:
+    return sum(piece.events for piece in pieces)
 
 
 def _events(query: Query, rows: Rows, starts: Ints, chosen: Ints, durations: Ints) -> Events:
@@ -47,7 +76,18 @@ def _events(query: Query, rows: Rows, starts: Ints, chosen: Ints, durations: Int
     return Events(query.dataset, starts[chosen], dimensions, {"duration": durations})
 
 
-def _of_cells(query: Query, chunk: Chunk) -> Iterator[Weighted]:
+def _thinned(whole: WeightedEvents, rows: float, random: np.random.Generator) -> WeightedEvents:
+    """A row's chance of staying is in proportion to its weight."""
+    weights, failed = whole.weights, whole.failed
+    chances = np.ones(len(weights))
+    for kind in (failed, ~failed):
+        if kind.sum() > rows:
+            chances[kind] = np.minimum(weights[kind] * rows / weights[kind].sum(), 1)
+    kept = (random.random(len(weights)) < chances).nonzero()[0]
+    return WeightedEvents(whole.events.take(kept), weights[kept] / chances[kept])
+
+
+def _of_cells(query: Query, chunk: Chunk) -> WeightedEvents:
     """Each duration that a cell keeps, each bucket of its digest, and one row for its events that have none."""
     rows, left = chunk.rows, chunk.counts.copy()
     parts = []
@@ -59,15 +99,21 @@ def _of_cells(query: Query, chunk: Chunk) -> Iterator[Weighted]:
             middles, counts = digest.histogram()
             parts.append((np.full(len(counts), cell), middles, counts))
             left[cell] -= digest.count
-    for cells, durations, weights in (*parts, (np.arange(len(left)), np.full(len(left), MISSING), left)):
-        kept = rows.chosen[cells] & (weights > 0)
-        yield _events(query, rows, chunk.starts, cells[kept], durations[kept]), weights[kept].astype(np.float64)
+    parts.append((np.arange(len(left)), np.full(len(left), MISSING), left))
+    cells, durations, weights = map(np.concatenate, zip(*parts, strict=True))
+    kept = rows.chosen[cells] & (weights > 0)
+    events = _events(query, rows, chunk.starts, cells[kept], durations[kept])
+    return WeightedEvents(events, weights[kept].astype(np.float64))
 
 
-def _of_sample(tx: ReadTransaction, query: Query, pieces: list[Piece], most: int) -> Weighted:
-    sample = sample_of(tx, query, pieces, most)
+def _of_sample(tx: ReadTransaction, query: Query, pieces: list[Piece], most: int) -> WeightedEvents:
+    sample = Sample((), dict.fromkeys(Stratum, most))
+    for piece in pieces:
+        check_deadline(query)
+        sample.add(*tx.payloads([piece]))
     rows = sampled_rows(tx, pieces, query, sample)
     chosen = rows.chosen.nonzero()[0]
     thresholds = sample.event_thresholds(chosen)
     chosen, thresholds = chosen[thresholds != LEFT_OUT], thresholds[thresholds != LEFT_OUT]
-    return _events(query, rows, sample.times, chosen, sample.measure("duration", chosen)), ROW_WEIGHTS.take(thresholds)
+    events = _events(query, rows, sample.times, chosen, sample.measure("duration", chosen))
+    return WeightedEvents(events, ROW_WEIGHTS.take(thresholds))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import logsketch
-from benchmarks.incidents import DAY, MONDAY, NAMES, ordinary_day, store_days, trial
+from benchmarks.incidents import DAY, MONDAY, NAMES, ordinary_day, range_of, store_days, with_incident
 from logsketch.cli.sample.logs import SampleLogs
 from logsketch.cli.sample.traffic import Traffic
 from logsketch.config.settings import Settings
@@ -19,20 +19,19 @@ from logsketch.tailer.ingest.ingest import ingest
 from support import programs
 
 REQUESTS, TODAY = 60_000, 9
-RANGE = {"since": "2026-03-11", "until": "2026-03-12", "timezone": "UTC"}
+RANGE = range_of(TODAY)
 NOON = MONDAY + TODAY * DAY + DAY // 2
 
 
 @pytest.fixture(scope="module")
 def past(tmp_path_factory):
-    settings = Settings(store=tmp_path_factory.mktemp("past"), timezone="UTC")
-    store_days(settings, (ordinary_day(number, REQUESTS, 0) for number in range(2, TODAY)))
-    return settings.store
+    return store_days(
+        tmp_path_factory.mktemp("past"), (ordinary_day(number, REQUESTS, 0) for number in range(2, TODAY))
+    )
 
 
 def with_day(past, tmp_path, day):
-    store_days(Settings(store=shutil.copytree(past, tmp_path / "store"), timezone="UTC"), [day])
-    return tmp_path / "store"
+    return store_days(shutil.copytree(past, tmp_path / "store"), [day])
 
 
 def rows_of(day, start, minutes, **where):
@@ -43,8 +42,9 @@ def rows_of(day, start, minutes, **where):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_seeded_incident_is_traced_to_its_cause_and_start(past, seed):
-    assert trial(past, TODAY, REQUESTS, seed, incident=True)[0]
+def test_a_seeded_incident_is_traced_to_its_cause_and_start(past, tmp_path, seed):
+    day, incident = with_incident(ordinary_day(TODAY, REQUESTS, seed + 1), seed)
+    assert incident.is_told_by(logsketch.explain(store=with_day(past, tmp_path, day), **RANGE))
 
 
 def test_an_ordinary_day_has_no_change(past, tmp_path):
