@@ -18,6 +18,7 @@ from ..config.text import counted, printable
 from ..sketches.events import MISSING, Events
 from ..tailer.discover.advice import access_advice, own_site_advice, podcast_advice, recorded_by
 from ..tailer.files.finding import GIVEN, NOTHING_THERE, Finder
+from ..tailer.formats.hints import UnreadDuration
 from ..tailer.formats.stock import ACCESS_TYPES, guess_type
 from .reading import reading_options, reading_settings
 
@@ -156,10 +157,11 @@ def _notes(source: Source, latest: "Trial | None", settings: Settings) -> list[s
     is_access = parser.dataset == "access" if parser else source.type in ACCESS_TYPES and source.format
     notes = list(parser.hints) if parser else []
     if is_access:
-        formats = [source.format] if isinstance(source.format, str) else source.format or ()
         recorded = latest.recorded if latest else set()
-        recorded = recorded.union(*(recorded_by(text, source.type) for text in formats))
-        kind = cast(LogType | None, source.type or (guess_type(formats[0]) if formats else None))
+        recorded = recorded.union(*(recorded_by(text, source.type) for text in source.formats))
+        if any(isinstance(note, UnreadDuration) for note in notes):
+            recorded.add("duration")  # The server need not change.
+        kind = cast(LogType | None, source.type or (guess_type(source.formats[0]) if source.formats else None))
         kind = "json" if parser and parser.description.startswith("json") else kind
         notes += access_advice(recorded, kind)
         notes += own_site_advice(latest.latest) if latest else []

@@ -23,7 +23,7 @@ from ..tailer.follow.watcher import Watcher
 from ..tailer.heap import return_freed_memory, reusing_freed_memory, trim_heap
 from ..tailer.parsing import Parsers
 from ..tailer.scan.scanner import kernel
-from . import log_requests
+from . import log_endpoints
 from .notify import notify
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Daemon:
         self._load = load
         self.settings = load()
         self.health = Health()
-        self.server = Server(self.settings, self.health, {**ROUTES, **log_requests.ROUTES}, reusing_freed_memory)
+        self.server = Server(self.settings, self.health, {**ROUTES, **log_endpoints.ROUTES}, reusing_freed_memory)
         self._services: list[Server | Puller] = [self.server, Puller()]
         self._wakes: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, this is safe in a signal handler.
         self._stop_by: float | None = None

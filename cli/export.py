@@ -126,7 +126,7 @@ def _label(text: str) -> tuple[str, str]:
 
 
 def _write_records(store: Store, path: Path, query: Query, given: Options) -> str:
-    from ..config.whole import written_whole
+    from ..config.atomic_write import atomic_write
     from ..exporters.files.records import Records
 
     if path.suffix.lower() == ".parquet":
@@ -139,7 +139,7 @@ def _write_records(store: Store, path: Path, query: Query, given: Options) -> st
     grain = given.get("grain", "hour")
     with store.read() as tx:
         records = Records(tx, query, grain, with_visitors="with_visitors" in given)
-        with written_whole(path) as file:
+        with atomic_write(path) as file:
             write(records, file)
     tell(records.notes)
     return f"{records.count:,} rows of {query.dataset} by {', '.join((grain, *query.by))}"

@@ -25,7 +25,7 @@ from .options import store_options
 @click.option("--since", metavar="TIME", help="From this time [default: 30 days before the end].")
 @click.option("--until", metavar="TIME", help="Up to, but not including, this time [default: the newest request].")
 @click.option("--where", multiple=True, metavar="A=X[,Y]", help="Narrow every objective, such as to one host.")
-@click.option("--timezone", metavar="ZONE", help="For days, months and times with no offset [default: the machine's].")
+@click.option("--timezone", metavar="ZONE", help="For times with no offset [default: the configuration's].")
 @click.option("--output", type=click.Choice(["table", "json", "csv"]), default="table", help="The form of the result.")
 @store_options
 def slo(output: str, config: Path | None, store: Path | None, timezone: str | None, **options: Any) -> None:

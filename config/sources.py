@@ -107,6 +107,10 @@ class Source(Section, frozen=True, kw_only=True):
             except ValueError:
                 raise ValueError(f"trusted proxy {proxy!r} is not an address or a network like '10.0.0.0/8'") from None
 
+    @property
+    def formats(self) -> tuple[str, ...]:
+        return (self.format,) if isinstance(self.format, str) else self.format or ()
+
     def host_of(self, path: Path) -> str | None:
         """The host that a log's path names, if the source takes it from there."""
         found = re.search(self.host_from, str(path)) if self.host_from and self.host_from != "envelope" else None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..config.times import DAY, HOUR, MINUTE
 from .events import Column, Value
-from .periods import Period
+from .periods import Period, Range
 from .sample import encoding as sample_encoding
 from .sample.drawing import Drawn, SampledRows
 from .sample.reading import Sample
@@ -24,7 +24,6 @@ from .summary.spans import Spans
 
 REMOVED = "(removed)"
 
-Range = tuple[int, int]
 Matchers = Mapping[str, Callable[[str], bool]]
 
 
@@ -96,7 +95,7 @@ def can_part(payload: bytes, period: Period, ranges: Iterable[Range], sources: C
     return bool((inside == meeting).all())
 
 
-def without_hours(
+def without_ranges(
     payload: bytes, period: Period, ranges: Iterable[Range], sources: Collection[str] | None = None
 ) -> tuple[bytes, int] | None:
     """Like `edited`: a table without the events that some sources, or all, have in some ranges.

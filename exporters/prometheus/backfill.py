@@ -11,18 +11,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
+from ...config.atomic_write import atomic_write
 from ...config.datasets import DATASETS
 from ...config.errors import LogsketchError, UsageError
 from ...config.settings import Settings
 from ...config.times import HOUR, MINUTE
-from ...config.whole import written_whole
 from ...sketches.counters import decode_totals, stored_totals
+from ...sketches.periods import Range
 from ...sketches.store.store import ReadTransaction
 from ...sketches.totals import Totals
 from .counters import counter_families
 from .families import Family, Labels, Series, labelled
 from .gauges import gauge_families
-from .history import Span, count_span, past_gauges, stored_spans, with_quiet_hours
+from .history import count_span, past_gauges, stored_spans, with_quiet_hours
 from .windows import subjects
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def write_openmetrics(
     log.info("Working out the metrics of %s hours ...", f"{len(spans):,}")
     families, tracks = _collect(tx, settings, spans, now)
     samples = 0
-    with written_whole(path) as file:
+    with atomic_write(path) as file:
         for name, family in families.items():
             samples += _write_family(file, family, tracks[name], spans, target)
         file.write(b"# EOF\n")
@@ -93,7 +94,7 @@ def _target_labels(settings: Settings, given: Mapping[str, str]) -> Labels:
 
 
 def _collect(
-    tx: ReadTransaction, settings: Settings, spans: list[Span], now: float
+    tx: ReadTransaction, settings: Settings, spans: list[Range], now: float
 ) -> tuple[dict[str, Family], dict[str, dict[Series, _Track]]]:
     """Go through the spans in order, and turn what each shows into series, which is how the file is ordered."""
     known = subjects(tx)
@@ -115,7 +116,7 @@ def _collect(
 
 
 def _write_family(
-    file: BinaryIO, family: Family, tracks: dict[Series, _Track], spans: list[Span], target: Labels
+    file: BinaryIO, family: Family, tracks: dict[Series, _Track], spans: list[Range], target: Labels
 ) -> int:
     name = f"logsketch_{family.name}"
     file.write(f"# HELP {name} {family.help}\n# TYPE {name} {family.kind}\n".encode())
@@ -131,7 +132,7 @@ def _write_family(
     return samples
 
 
-def _rising(track: _Track, spans: list[Span]) -> Iterator[tuple[int, float]]:
+def _rising(track: _Track, spans: list[Range]) -> Iterator[tuple[int, float]]:
     """A counter: exact at the edges of each span, and on a straight line between them."""
     before, previous_end = 0.0, None
     for index, after in zip(track.spans, track.values, strict=True):
@@ -142,7 +143,7 @@ def _rising(track: _Track, spans: list[Span]) -> Iterator[tuple[int, float]]:
         before, previous_end = after, end
 
 
-def _held(track: _Track, spans: list[Span]) -> Iterator[tuple[int, float]]:
+def _held(track: _Track, spans: list[Range]) -> Iterator[tuple[int, float]]:
     """A gauge: as it was at the end of a span, until the span that adjoins it ends."""
     for index, value in zip(track.spans, track.values, strict=True):
         end = spans[index][1]

@@ -13,7 +13,7 @@ from ...config.times import MINUTE
 from ...sketches.store.store import ReadTransaction, Store
 from .families import Family, labelled
 from .running import Block, RunningMerge, window_blocks
-from .windows import WINDOWS, Gauge, Range, Subject, Window, overall_gauges, retained, subjects, top_gauges
+from .windows import WINDOWS, Gauge, Subject, Window, WindowRange, overall_gauges, retained, subjects, top_gauges
 
 REFRESH_WAIT = 0.5
 """Seconds that a scrape waits for fresher gauges when it has some to show."""
@@ -103,7 +103,7 @@ class Gauges:
         spare_time = self.settings.metrics.cpu_percent > 0 and now >= self._rest_until
         return spare_time or group.is_due(now, self._count(group))
 
-    def _ranges(self, group: _Group, now: float) -> list[Range]:
+    def _ranges(self, group: _Group, now: float) -> list[WindowRange]:
         windows = [group.window] if group.window else WINDOWS
         return list(retained((window.at(now) for window in windows), self.settings, now))
 
@@ -136,7 +136,7 @@ class Gauges:
             group.state, group.blocks = state, blocks
         group.time, group.count = now, self._count(group)
 
-    def _top_gauges(self, tx: ReadTransaction, subject: Subject, during: Range, blocks: object) -> list[Gauge]:
+    def _top_gauges(self, tx: ReadTransaction, subject: Subject, during: WindowRange, blocks: object) -> list[Gauge]:
         """In a young or quiet store, another window often holds just the same."""
         for other in list(self._groups.values()):
             if other.subject == subject and other.window and other.blocks == blocks:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from ...config.datasets import DATASETS
 from ...config.settings import Settings
 from ...config.times import DAY, HOUR, seconds
+from ...sketches.periods import Range
 from ...sketches.query.aggregation import Aggregation
 from ...sketches.query.filters import parse_filter
 from ...sketches.query.request import Query
@@ -14,14 +15,12 @@ from ...sketches.query.series import series
 from ...sketches.query.spans import filled_spans
 from ...sketches.store.store import ReadTransaction
 from ...sketches.totals import BOUNDS, MEASURES, Totals
-from .windows import WINDOWS, Gauge, Overall, Range, Subject, overall_gauges, retained, top_gauges
-
-Span = tuple[int, int]
+from .windows import WINDOWS, Gauge, Overall, Subject, WindowRange, overall_gauges, retained, top_gauges
 
 _SPANS_AT_ONCE = 24
 
 
-def stored_spans(tx: ReadTransaction, since: int, until: int) -> list[Span]:
+def stored_spans(tx: ReadTransaction, since: int, until: int) -> list[Range]:
     """The hours of a range that have lines, in order; whole days where the retention keeps only those."""
     queries = [Query(dataset=name, since=since, until=until) for name in DATASETS if since < until]
     hours = {each.span.start for query in queries for each in filled_spans(tx, query, "hour")}
@@ -31,14 +30,14 @@ def stored_spans(tx: ReadTransaction, since: int, until: int) -> list[Span]:
     return sorted((start, end) for start, end in spans if since <= start and end <= until)
 
 
-def with_quiet_hours(spans: list[Span]) -> Iterator[Span]:
+def with_quiet_hours(spans: list[Range]) -> Iterator[Range]:
     """Also the empty hours between spans, up to a day of them: a line with a wild date must not fill years."""
     for (start, end), (following, _) in pairwise([*spans, *spans[-1:]]):
         yield start, end
         yield from ((hour, hour + HOUR) for hour in range(end, min(following, end + DAY), HOUR))
 
 
-def count_span(totals: Totals, tx: ReadTransaction, name: str, span: Span) -> None:
+def count_span(totals: Totals, tx: ReadTransaction, name: str, span: Range) -> None:
     """Count a span's own lines as the daemon would have. Values in a bucket that holds a bound are split by the KLL."""
 
     def grouped(*by: str) -> Aggregation:
@@ -61,7 +60,7 @@ def count_span(totals: Totals, tx: ReadTransaction, name: str, span: Span) -> No
 
 
 def past_gauges(
-    tx: ReadTransaction, settings: Settings, subject: Subject, spans: Sequence[Span], now: float
+    tx: ReadTransaction, settings: Settings, subject: Subject, spans: Sequence[Range], now: float
 ) -> Iterator[list[Gauge]]:
     """For each span, the overall figures of the windows that end with it, and the top lists of its hour."""
     lengths = {window.name: seconds(window.name) for window in WINDOWS}
@@ -70,7 +69,7 @@ def past_gauges(
     for first in range(0, len(spans), _SPANS_AT_ONCE):
         some = spans[first : first + _SPANS_AT_ONCE]
         ranges = [
-            Range(name, end - length, end)
+            WindowRange(name, end - length, end)
             for start, end in some
             for name, length in lengths.items()
             if length >= end - start

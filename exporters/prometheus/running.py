@@ -17,7 +17,7 @@ from ...sketches.query.request import SEGMENT, Query
 from ...sketches.store.pieces import Piece
 from ...sketches.store.store import ReadTransaction
 from ...sketches.summary.grouping import DROP
-from .windows import Overall, Range
+from .windows import Overall, WindowRange
 
 Block = tuple[int, int, tuple[Piece, ...]]
 """A stretch of a window, with its pieces. Pieces never change, so a block names its merge."""
@@ -62,7 +62,7 @@ class RunningMerge:
         return self._now[key]
 
 
-def window_blocks(tx: ReadTransaction, query: Query, ranges: Sequence[Range]) -> list[list[Block]]:
+def window_blocks(tx: ReadTransaction, query: Query, ranges: Sequence[WindowRange]) -> list[list[Block]]:
     """What each range holds. While that stays the same, so do its figures."""
     edges = sorted({edge for each in ranges for edge in (each.since, each.until)})
     planned = plan(tx, replace(query, by=(SEGMENT, *query.by), since=edges[0], until=edges[-1], edges=tuple(edges)))
@@ -70,7 +70,7 @@ def window_blocks(tx: ReadTransaction, query: Query, ranges: Sequence[Range]) ->
     return [list(_blocks(pieces, each)) for each in ranges]
 
 
-def _blocks(pieces: list[Piece], window: Range) -> Iterator[Block]:
+def _blocks(pieces: list[Piece], window: WindowRange) -> Iterator[Block]:
     """No piece is in two blocks, so that only the window's own edges can cut one."""
     runs: list[list[Piece]] = []
     ends, number = [0], None

@@ -28,9 +28,9 @@ class Window(NamedTuple):
     max_age: int
     """The oldest that its top lists get while Prometheus scrapes."""
 
-    def at(self, now: float) -> "Range":
+    def at(self, now: float) -> "WindowRange":
         current = int(now) // self.step * self.step
-        return Range(self.name, current - seconds(self.name), current + self.step)
+        return WindowRange(self.name, current - seconds(self.name), current + self.step)
 
 
 WINDOWS = (
@@ -42,13 +42,13 @@ WINDOWS = (
 )
 
 
-class Range(NamedTuple):
+class WindowRange(NamedTuple):
     window: str
     since: int
     until: int
 
 
-def retained(ranges: Iterable[Range], settings: Settings, now: float) -> Iterator[Range]:
+def retained(ranges: Iterable[WindowRange], settings: Settings, now: float) -> Iterator[WindowRange]:
     """Those that the retention has left whole, each from midnight UTC if only days are kept where it starts."""
     hours, days = (
         (now - seconds(age)) // DAY * DAY if age else 0 for age in (settings.retention.hours, settings.retention.days)
@@ -131,7 +131,9 @@ def overall_gauges(subject: Subject, query: Query, window: str, found: Overall) 
         yield subject.gauge("window_start_timestamp_seconds", "When the window's lines begin", labels, found.start)
 
 
-def top_gauges(tx: ReadTransaction, settings: Settings, subject: Subject, name: str, during: Range) -> Iterator[Gauge]:
+def top_gauges(
+    tx: ReadTransaction, settings: Settings, subject: Subject, name: str, during: WindowRange
+) -> Iterator[Gauge]:
     """The figures of the pinned and the heaviest values. They have names of their own, since they do not add up."""
     top = subject.dataset.top_lists[name]
     query = subject.query(settings, top)

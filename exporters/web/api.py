@@ -110,7 +110,9 @@ def _answer(request: Request, memo: Memo | None = None) -> Response:
     lists = {"rows": found.rows, "row_totals": found.row_totals, "column_totals": found.column_totals}
     entries = {name: [entry(row) for row in rows] for name, rows in lists.items()}
     total = entry(found.total) if found.total else None
-    return _json({**entries, "total": total, "groups": found.groups, "column_groups": columns, "notes": found.notes})
+    return Response.json(
+        {**entries, "total": total, "groups": found.groups, "column_groups": columns, "notes": found.notes}
+    )
 
 
 def _narrow_pivot(asking: Callable[..., Answer], query: Query, width: int) -> tuple[Answer, int | None]:
@@ -174,12 +176,12 @@ def _explain(request: Request) -> Response:
 
     options = read_options(request, ("dataset", "where", "since", "until", "timezone", "figure"))
     figure = options.pop("figure", None)
-    return _json(as_json(explain(request.store, bounded_query(request, options), figure)))
+    return Response.json(as_json(explain(request.store, bounded_query(request, options), figure)))
 
 
 def _store(request: Request) -> Response:
     read_options(request, ())
-    return _json(describe_store(request.store, request.settings))
+    return Response.json(describe_store(request.store, request.settings))
 
 
 def _range(request: Request) -> Response:
@@ -190,11 +192,7 @@ def _range(request: Request) -> Response:
         with option("timezone"):
             local = zone(options.get("timezone", request.settings.timezone))
         options |= named_range(options.get("since"), now, local)
-    return _json(describe_range(request.store, bounded_query(request, options), step, now))
-
-
-def _json(value: object) -> Response:
-    return Response(json.dumps(value).encode() + b"\n", _TYPES["json"])
+    return Response.json(describe_range(request.store, bounded_query(request, options), step, now))
 
 
 def _file_name(options: dict[str, Any]) -> str | None:
@@ -241,8 +239,8 @@ _HANDLERS: Routes = {
     "query": answer_query,
     **_TOGETHER,
     "answers": _answers,
-    "episodes": lambda request: _json(describe_episodes(request.settings)),
-    "zones": lambda _: _json(zone_names()),
+    "episodes": lambda request: Response.json(describe_episodes(request.settings)),
+    "zones": lambda _: Response.json(zone_names()),
     "explain": _explain,
     "store": _store,
     "range": _range,

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
 
+from ...config.atomic_write import atomic_write
 from ...config.errors import UsageError
 from ...config.serving import Http, read_token
 from ...config.settings import Settings
-from ...config.whole import written_whole
 from .messages import Incoming, Refused, TokenNeeded
 from .sign_in import SIGN_IN, Sessions
 
@@ -59,7 +59,7 @@ def _own_token(store: Path) -> str:
     """Made at the first start, and readable only by the store's owner."""
     path = store / "token"
     if not path.exists():
-        with written_whole(path) as file:
+        with atomic_write(path) as file:
             os.fchmod(file.fileno(), 0o600)
             if os.geteuid() == 0:
                 os.fchown(file.fileno(), store.stat().st_uid, store.stat().st_gid)

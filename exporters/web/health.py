@@ -1,6 +1,5 @@
 """How the daemon is doing: for probes, and for the explorer to say what its figures lack."""
 
-import json
 import time
 from collections import Counter
 from dataclasses import asdict
@@ -45,7 +44,7 @@ def describe(health: Health, request: Request) -> Response:
             {"name": each.name, "last_success": each.last_success, "failing": bool(each.error)} for each in peers
         ],
     }
-    return Response(json.dumps(described).encode() + b"\n", "application/json")
+    return Response.json(described)
 
 
 def _is_stalled(health: Health) -> bool:

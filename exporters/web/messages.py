@@ -77,8 +77,12 @@ class Response:
     """Added to the server's security headers, or replacing those of the same name."""
 
     @classmethod
+    def json(cls, value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Self:
+        return cls(json.dumps(value).encode() + b"\n", "application/json", status, headers or {})
+
+    @classmethod
     def error(cls, status: int, message: str, headers: Mapping[str, str] | None = None) -> Self:
-        return cls(json.dumps({"error": message}).encode() + b"\n", "application/json", status, headers or {})
+        return cls.json({"error": message}, status, headers)
 
 
 Handler = Callable[[Request], Response]

@@ -1,6 +1,5 @@
 """What `logsketch slo` reports, for the explorer and for scripts."""
 
-import json
 from time import time
 
 from ...sketches.objectives import attainments
@@ -13,7 +12,7 @@ def _report(request: Request) -> Response:
     query = bounded_query(request, read_options(request, ("where", "since", "until", "timezone")))
     with request.store.read() as tx:
         rows, _ = attainments(tx, request.settings, query, int(time()))
-    return Response(json.dumps(rows).encode() + b"\n", "application/json")
+    return Response.json(rows)
 
 
 ROUTES: Routes = {"/api/slo": in_http_terms(_report)}

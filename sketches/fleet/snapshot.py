@@ -11,8 +11,8 @@ from typing import IO, Annotated
 
 import msgspec
 
+from ...config.atomic_write import atomic_write
 from ...config.fleet import Detail
-from ...config.whole import written_whole
 from ..store import attachments, backup, editing, expiry, lineage, parameters
 from ..store.pieces import Origin
 from ..store.replication import rows_after
@@ -59,7 +59,7 @@ def write_snapshot(store: Store, path: Path) -> int:
     Attachments that expire are evidence about single clients, whose addresses can be found from it by trying them all.
     A file travels further than a store, so it has only empty stand-ins, unless a secret keys the hashes.
     """
-    with written_whole(path) as file, store.read() as tx:
+    with atomic_write(path) as file, store.read() as tx:
         frames = _frames(tx, None, time())
         write_frames(file, map(_withheld, frames) if tx.sketch_parameters().get("secret") == "none" else frames)
         return file.tell()

@@ -5,12 +5,12 @@ served too little of it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from ...config.times import DAY, HOUR
 from ..events import Value
+from ..periods import joined
 from ..query.aggregation import Aggregation
 from ..query.answer import Answer
 from ..query.figures import Row
@@ -27,7 +27,7 @@ _NOTE = (
 )
 
 
-class _Doubt(NamedTuple):
+class _Uncertainty(NamedTuple):
     """What is uncertain in one range of time, for each episode."""
 
     query: Query
@@ -39,31 +39,28 @@ class _Doubt(NamedTuple):
 
 def widen(store: Store, answer: Answer) -> Answer:
     with store.read() as tx:
-        doubts = [each for span in _spans(withheld_days(tx)) if (each := _doubt(tx, answer.query, *span))]
+        uncertainties = [each for run in _runs(withheld_days(tx)) if (each := _uncertainty(tx, answer.query, *run))]
         levels = defaultdict(list)
         for row in (*answer.rows, *answer.row_totals, *answer.column_totals, *filter(None, [answer.total])):
             levels[tuple(name for name in answer.dimensions if name in row)].append(row)
-        for doubt in doubts:
+        for uncertainty in uncertainties:
             for by, rows in levels.items():
-                _widen(tx, doubt, by, rows)
-    if doubts:
+                _widen(tx, uncertainty, by, rows)
+    if uncertainties:
         answer.notes.append(_NOTE)
     return answer
 
 
-def _spans(days: Iterable[Withheld]) -> list[tuple[int, int, int]]:
+def _runs(days: list[Withheld]) -> list[tuple[int, int, int]]:
     """Runs of days, each with its later requests."""
-    spans: list[tuple[int, int, int]] = []
-    for day, later in days:
-        since, until = max(day * DAY - _EAST, 0), (day + 1) * DAY + _WEST
-        if spans and since <= spans[-1][1]:
-            since, _, earlier = spans.pop()
-            later += earlier
-        spans.append((since, until, later))
-    return spans
+    runs = joined((max(each.day * DAY - _EAST, 0), (each.day + 1) * DAY + _WEST) for each in days)
+    return [
+        (since, until, sum(each.later_requests for each in days if since <= each.day * DAY < until))
+        for since, until in runs
+    ]
 
 
-def _doubt(tx: ReadTransaction, query: Query, since: int, until: int, later: int) -> _Doubt | None:
+def _uncertainty(tx: ReadTransaction, query: Query, since: int, until: int, later: int) -> _Uncertainty | None:
     asked = replace(query, since=max(since, query.since or 0), until=min(until, query.until or until))
     if (asked.until or 0) <= (asked.since or 0):
         return None
@@ -71,25 +68,25 @@ def _doubt(tx: ReadTransaction, query: Query, since: int, until: int, later: int
     counts: dict[tuple[Value, Value], list[int]] = defaultdict(list)
     for (outcome, episode, _), count in Aggregation(tx, funnel).counts.items():
         counts[outcome, episode].append(count)
-    doubt = _Doubt(asked, Counter(), Counter())
+    uncertainty = _Uncertainty(asked, Counter(), Counter())
     for (outcome, episode), by_host in counts.items():
         # The busiest host's downloads differ from each other, and a split one has a part on another host.
         elsewhere = sum(by_host) - max(by_host) + later
         if outcome == NAMES[Outcome.DOWNLOAD]:
-            doubt.repeats[episode] = elsewhere
+            uncertainty.repeats[episode] = elsewhere
         elif outcome == NAMES[Outcome.SHORT]:
-            doubt.missing[episode] = min(elsewhere, sum(by_host) // 2)
-    return doubt if doubt.repeats.total() or doubt.missing.total() else None
+            uncertainty.missing[episode] = min(elsewhere, sum(by_host) // 2)
+    return uncertainty if uncertainty.repeats.total() or uncertainty.missing.total() else None
 
 
-def _widen(tx: ReadTransaction, doubt: _Doubt, by: tuple[str, ...], rows: list[Row]) -> None:
+def _widen(tx: ReadTransaction, uncertainty: _Uncertainty, by: tuple[str, ...], rows: list[Row]) -> None:
     finer = tuple(dict.fromkeys((*by, "episode")))
     repeats = Counter[tuple[Value, ...]]()
-    for key, count in Aggregation(tx, replace(doubt.query, by=finer)).counts.items():
-        repeats[key[: len(by)]] += min(count, doubt.repeats[key[finer.index("episode")]])
+    for key, count in Aggregation(tx, replace(uncertainty.query, by=finer)).counts.items():
+        repeats[key[: len(by)]] += min(count, uncertainty.repeats[key[finer.index("episode")]])
     for row in rows:
         fewer = repeats[tuple(row[name] for name in by)]  # type: ignore[misc]
-        more = doubt.missing[row["episode"]] if "episode" in by else doubt.missing.total()  # type: ignore[index]
+        more = uncertainty.missing[row["episode"]] if "episode" in by else uncertainty.missing.total()  # type: ignore[index]
         for column, change in (("downloads_low", -fewer), ("downloads_high", more), ("listeners_high", more)):
             if change and isinstance(bound := row.get(column), int):
                 row[column] = max(bound + change, 0)

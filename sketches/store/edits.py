@@ -18,7 +18,7 @@ import msgspec
 from ...config.datasets import EVERYWHERE
 from .. import patterns
 from ..batch import Delta
-from ..editing import can_part, edited, without_hours
+from ..editing import can_part, edited, without_ranges
 from ..periods import Period, Range
 from .reading import ReadTransaction
 
@@ -77,7 +77,7 @@ class Removal(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
         if self.covers(delta.dataset, delta.period):
             left = None if self.sources is None else edited(delta.payload, self.sources)
         else:
-            left = without_hours(delta.payload, delta.period, self.ranges, self.sources)
+            left = without_ranges(delta.payload, delta.period, self.ranges, self.sources)
         return left and delta._replace(payload=left[0], events=left[1])
 
 

@@ -37,7 +37,7 @@ from ..reading.logfile import ReadContext
 from ..reading.totals import Totals
 from . import pipeline
 from .places import Places
-from .tasks import LogTasks, Planner, TaskResult, stage
+from .tasks import LogTasks, Planner, TaskResult, advance_position
 
 log = logging.getLogger(__name__)
 
@@ -69,26 +69,26 @@ class Backfill:
     def ingest(self, settings: Settings, logs: list[Log]) -> IngestResult:
         result, open_context = IngestResult(), partial(ingest_context, settings, Parsers(settings), self._places.open)
         with open_context() as context:
-            shares = list(Planner(context, self._places).shares(logs))
-        if shares:
+            plan = list(Planner(context, self._places).plan(logs))
+        if plan:
             with TemporaryFile(dir=settings.store) as results:
-                self._run(settings, shares, results)
+                self._run(settings, plan, results)
                 with open_context() as context:
-                    result.totals = _commit(context, shares, results)
+                    result.totals = _commit(context, plan, results)
         with open_context() as context:
             # Small files, copies and pipes are read here, and what is wrong with any file is reported.
             result.add(Worker(context, lambda _: None).read_files(logs))
             compact_all(context.ledger.store, settings, time.time())
         return result
 
-    def _run(self, settings: Settings, shares: list[LogTasks], results: IO[bytes]) -> None:
+    def _run(self, settings: Settings, plan: list[LogTasks], results: IO[bytes]) -> None:
         """Run the pipeline and fetch its results, so that nothing remote is waited for under the write lock."""
-        tasks = [task for share in shares for task in share.tasks]
+        tasks = [task for planned in plan for task in planned.tasks]
         # Workers need no token, and must not read times in their own machine's zone.
         shipped = replace(settings, http=Http(), peers=(), timezone=settings.timezone or zone(None).key)
         shared = self._options.view_as(GoogleCloudOptions).temp_location or str(settings.store.absolute())
         folder = FileSystems.join(shared, f"logsketch-{os.urandom(8).hex()}")
-        log.info("Starting the pipeline; logs: %d, tasks: %d", len(shares), len(tasks))
+        log.info("Starting the pipeline; logs: %d, tasks: %d", len(plan), len(tasks))
         try:
             pipeline.run(tasks, shipped, self._options, folder)
             write_frames(results, chain(_fetched(folder), [End()]))
@@ -113,7 +113,7 @@ def _fetched(folder: str) -> Iterator[Frame]:
             yield from (frame for frame in read_frames(part) if not isinstance(frame, End))
 
 
-def _commit(context: ReadContext, shares: list[LogTasks], results: IO[bytes]) -> Totals:
+def _commit(context: ReadContext, plan: list[LogTasks], results: IO[bytes]) -> Totals:
     """One transaction, since the cells of many files are merged and cannot be stored apart."""
     store, totals = context.ledger.store, Totals()
     reports = {
@@ -121,8 +121,8 @@ def _commit(context: ReadContext, shares: list[LogTasks], results: IO[bytes]) ->
         for frame in read_frames(results)
         if isinstance(frame, Record) and frame.space == pipeline.REPORTS
     }
-    for share in shares:
-        totals.add(stage(context, share, [reports[task.number] for task in share.tasks]))
+    for planned in plan:
+        totals.add(advance_position(context, planned, [reports[task.number] for task in planned.tasks]))
     frames, changes, host = read_frames(results), context.ledger.changes(), None
     with store.write() as tx:
         tx.change(changes)

@@ -67,13 +67,13 @@ class Planner:
         self._keys: set[str] = set()
         self._numbers = itertools.count()
 
-    def shares(self, logs: Sequence[Log]) -> Iterator[LogTasks]:
+    def plan(self, logs: Sequence[Log]) -> Iterator[LogTasks]:
         for log in logs:
             if not is_pipe(log):
                 with suppress(OSError, Mismatch, compression.Unreadable), LogFile(*log, self._context) as file:
-                    yield from self._shares_of(log, file)
+                    yield from self._plan_file(log, file)
 
-    def _shares_of(self, log: Log, file: LogFile) -> Iterator[LogTasks]:
+    def _plan_file(self, log: Log, file: LogFile) -> Iterator[LogTasks]:
         if compression.is_compressed(file.file) and self._context.ledger.finished(compression.archive_key(file.file)):
             return
         address = self._places.address(log.path, file.status)
@@ -108,20 +108,22 @@ class Planner:
         return [Position(Point(seen)) for seen in cuts(content, parser, unread.at.seen, count)][:-1]
 
 
-def stage(context: ReadContext, share: LogTasks, reports: Sequence[TaskResult]) -> Totals:
+def advance_position(context: ReadContext, planned: LogTasks, reports: Sequence[TaskResult]) -> Totals:
     """Move a log's position past its tasks, for the commit that stores their cells."""
     if reports[0].damaged:
         return Totals()
-    first, ledger = share.tasks[0], context.ledger
+    first, ledger = planned.tasks[0], context.ledger
     position, totals = reports[0].position, reports[0].totals
     for report in reports[1:]:
         lines = context_at(position.at).line
         position = joined(position, report.position, lines)
         totals.add(report.totals.after(lines))
-    with LogFile(*share.log, context) as file:
+    with LogFile(*planned.log, context) as file:
         members = contents(file.file, file.name, first.address.modified)
         entry = file.locate(members[first.member])
-        seamless = [task.start.at.seen for task in share.tasks[1:]] == [each.position.at.seen for each in reports[:-1]]
+        seamless = [task.start.at.seen for task in planned.tasks[1:]] == [
+            each.position.at.seen for each in reports[:-1]
+        ]
         if entry.fully_read or entry.position.at != first.unread.at or not seamless:
             raise LogsketchError(
                 f"{file.name} was changed, or read by another process, while the pipeline ran. Nothing was stored;"

@@ -2,12 +2,15 @@
 
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...config.errors import LogsketchError
+from ...config.errors import UsageError
 from ...sketches.events import Column, Ints, Value
+
+if TYPE_CHECKING:
+    import maxminddb
 
 _MAX_NETWORKS = 200_000
 _IPV4_END = 1 << 48
@@ -15,18 +18,22 @@ _IPV4_END = 1 << 48
 _IPV4_START = 0xFFFF << 32
 
 
+def open_database(path: Path) -> "maxminddb.Reader":
+    import maxminddb
+
+    try:
+        return maxminddb.open_database(path)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror or error}") from None
+    except (maxminddb.InvalidDatabaseError, ValueError):
+        raise UsageError(f"{path}: not a MaxMind database; unpack it, and name the .mmdb file") from None
+
+
 class Countries:
     """Remembers the networks that it has met, so that most addresses are found by one sorted search."""
 
     def __init__(self, path: Path) -> None:
-        import maxminddb
-
-        try:
-            self._reader = maxminddb.open_database(path)
-        except OSError as error:
-            raise LogsketchError(f"{path}: {error.strerror or error}") from None
-        except (maxminddb.InvalidDatabaseError, ValueError):
-            raise LogsketchError(f"{path}: not a MaxMind database; unpack it, and name the .mmdb file") from None
+        self._reader = open_database(path)
         self._has_ipv6 = self._reader.metadata().ip_version == 6
         self._values: list[Value] = [None]
         self._forget()

@@ -11,6 +11,7 @@ from ...sketches.compiler import native
 from ...sketches.events import MISSING, Column, Ints
 from ..formats.parsed import rejects_of
 from ..formats.roles import STANDARD_LEVELS
+from ..formats.samples import ANY_HORIZON
 from ..scan.scanner import Extract, Plan, Scanner
 from ..scan.state import BACKSLASH, LF, NONE, OPEN_BRACE, Emit, Escapes, Unwrapping
 from ..scan.tables import Interner
@@ -51,7 +52,7 @@ def envelope_of(sample: bytes) -> Envelope:
 def _encloses(envelope: Envelope, sample: bytes) -> bool:
     scanner = _scanner(envelope, hosts=True)
     enclosed = others = 0
-    for rows in scanner.scan(sample, horizon=1 << 31):
+    for rows in scanner.scan(sample, horizon=ANY_HORIZON):
         whole = (scanner.column(CONTENT) != MISSING) & (scanner.column("digest") != MISSING)
         # Many an application starts its lines with a time and a level, which must not pass for a host.
         (hosts,) = _hosts().columns(scanner.column(HOST))

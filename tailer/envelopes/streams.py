@@ -18,7 +18,8 @@ from ..formats.choosing import ChosenFormat, FormatChooser
 from ..formats.clients import ProxyDetector
 from ..formats.parsed import Context, End, Parsed
 from ..formats.reader import Rows
-from ..formats.samples import Mismatch, trial
+from ..formats.samples import ANY_HORIZON, Mismatch, trial
+from ..formats.stock import ACCESS_TYPES
 from ..scan.rejects import Reject, masked
 from ..scan.state import MAX_EVENT, MAX_SAMPLES, Clock
 from .kinds import Envelope
@@ -31,9 +32,8 @@ _PAUSE = 5
 _SAMPLED_LINES = 400
 _STEPS_BACK = 32
 _QUARTER = 15 * MINUTE
-_ANY_HORIZON = 1 << 31
-_ANYWHERE = {"horizon": _ANY_HORIZON}
-_DATASET_OF_TYPE = dict.fromkeys(("apache", "tomcat", "tomcat9", "nginx"), "access") | {None: None, "json": None}
+_ANYWHERE = {"horizon": ANY_HORIZON}
+_DATASET_OF_TYPE = dict.fromkeys(ACCESS_TYPES, "access") | {None: None, "json": None}
 
 
 class StreamReader:
@@ -52,7 +52,7 @@ class StreamReader:
         source, lines = self._source, Lines(self.envelope, whole_lines(sample), _ANYWHERE)
         given = self._chooser.choose(source, b"", self._name) if source.format else None
         self.formats = [given] if given else [*known]
-        matches = self._match(lines, np.ones(len(lines), np.bool_), _ANY_HORIZON, ProxyDetector())
+        matches = self._match(lines, np.ones(len(lines), np.bool_), ANY_HORIZON, ProxyDetector())
         accepted = sum(len(each.firsts) for each in matches.found)
         if given or not accepted:
             own = [each.firsts for each in matches.found if given and each.rows.format is given.format]
@@ -96,7 +96,7 @@ class StreamReader:
         """The start of a line at which no event is under way. It is near the middle, to be sure of both sides."""
         first = block.find(b"\n") + 1
         lines = Lines(self.envelope, block[first:], _ANYWHERE | {"more": True})
-        matches = self._match(lines, np.ones(len(lines), np.bool_), _ANY_HORIZON, ProxyDetector())
+        matches = self._match(lines, np.ones(len(lines), np.bool_), ANY_HORIZON, ProxyDetector())
         reach = np.maximum.accumulate(lines.ends[np.argsort(matches.owners, kind="stable")])
         for line in np.flatnonzero(~matches.left & (matches.owners == np.arange(len(lines))))[
             len(lines) // 8 :

@@ -51,9 +51,8 @@ class FormatChooser:
         return _examine(compiled, source, sample)
 
     def given(self, source: Source) -> CompiledFormat:
-        formats = (source.format,) if isinstance(source.format, str) else source.format or ()
         try:
-            return self._compile(source, stock.given(source.type, formats))
+            return self._compile(source, stock.given(source.type, source.formats))
         except FormatError as error:
             owner = f"the format of source {source.name!r}" if source.name else "the format"
             raise UsageError(f"{owner} cannot be used: {error}") from None

@@ -9,6 +9,10 @@ from . import json_logs, roles
 from .samples import Reading
 
 
+class UnreadDuration(str):
+    """The hint that a duration is probably logged already, and only its unit is unknown."""
+
+
 def for_sample(layouts: Sequence[Layout], source: Source, sample: bytes) -> tuple[str, ...]:
     reading = Reading(layouts, sample)
     if not reading.events:
@@ -39,12 +43,14 @@ def _access_hints(reading: Reading, source: Source, sample: bytes) -> Iterator[s
         re.search(rb"(?:^|[ \t=])[\d.]+(?:$|[ \t])", re.sub(rb'"[^"]*"', b"", each)) for each in trailing
     ):
         field = "$request_time" if source.type == "nginx" else "%D or %T"
-        yield f"a trailing number of unknown unit is ignored: give the server's format, with its {field}"
+        yield UnreadDuration(
+            f"a trailing number of unknown unit is ignored: give the server's format, with its {field}"
+        )
     elif trailing:
         yield "text after the known fields is ignored: give the server's whole format to use it"
     if lacks_duration and layout.json and (member := json_logs.duration_of_unknown_unit(sample)):
         setting = f'duration = {{ field = "{member}", unit = "us" }}'
-        yield f'the unit of {member} is unknown: give the source {setting}, or "ms" or "s"'
+        yield UnreadDuration(f'the unit of {member} is unknown: give the source {setting}, or "ms" or "s"')
     in_whole_seconds = (
         durations == ["%T"] and not layout.json and not any(b"." in each for each in reading.values("%T"))
     )

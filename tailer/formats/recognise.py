@@ -33,7 +33,7 @@ def layouts(source: Source, sample: bytes, name: str, ranges: bool = False) -> S
     `ranges` adds the stock layouts with a Range header.
     """
     if source.format:
-        given = stock.given(source.type, (source.format,) if isinstance(source.format, str) else source.format)
+        given = stock.given(source.type, source.formats)
         _check_given(given, source, sample, name)
         return given
     kinds, doubted = _kinds(source.type), None

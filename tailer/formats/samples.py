@@ -23,7 +23,8 @@ _INSPECTED_FIELDS = {
 _TRACE_LINE = re.compile(rb"\s+(at \S+\(|\.\.\. \d+ |Suppressed: )|\s*Caused by: |([\w$]+\.)+[A-Z][\w$]*(:|\s*$)")
 _TIME = re.compile(rb".{0,40}\d\d:\d\d")
 _CONTROL = bytes(set(range(1, 32)) - set(b"\t\n\r\x1b"))
-_ANY_HORIZON = 1 << 31
+ANY_HORIZON = 1 << 31
+"""As a scanner's `horizon`: no time is too late."""
 
 
 class Mismatch(LogsketchError):
@@ -56,7 +57,7 @@ class Trial(NamedTuple):
 
 def trial(scanner: Scanner, sample: bytes, whole: bool = False) -> Trial:
     """Scan a sample, whose last line is taken as cut unless it is `whole`."""
-    return _counted(scanner, sum(scanner.scan(sample, more=not whole, horizon=_ANY_HORIZON)))
+    return _counted(scanner, sum(scanner.scan(sample, more=not whole, horizon=ANY_HORIZON)))
 
 
 def _counted(scanner: Scanner, accepted: int) -> Trial:
@@ -77,7 +78,7 @@ class Reading:
     def __init__(self, layouts: Sequence[Layout], sample: bytes, whole: bool = False) -> None:
         self.layouts, self._sample, self._whole = tuple(layouts), sample, whole
         scanner, self.names = _scanner(self.layouts)
-        batches = scanner.scan(sample, more=not whole, horizon=_ANY_HORIZON)
+        batches = scanner.scan(sample, more=not whole, horizon=ANY_HORIZON)
         found = [np.array([scanner.column(("span", name)) for name in self.names]) for _ in batches]
         spans = np.hstack(found) if found else np.zeros((len(self.names), 0), np.int64)
         self.trial = _counted(scanner, spans.shape[1])

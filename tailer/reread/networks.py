@@ -9,6 +9,7 @@ import numpy as np
 from ...config.errors import UsageError
 from ...config.settings import Settings
 from ...sketches.events import Column, Events, Value
+from ..enrich.countries import open_database
 
 
 class Networks:
@@ -16,12 +17,7 @@ class Networks:
         self._path = path = settings.enrich.asn
         if path is None:
             raise UsageError("asn needs an ASN database in MaxMind's format; name it as `asn` in [enrich]")
-        try:
-            self._database = maxminddb.open_database(path)
-        except OSError as error:
-            raise UsageError(f"{path}: {error.strerror}") from None
-        except (maxminddb.InvalidDatabaseError, ValueError):
-            raise UsageError(f"{path}: not a database in MaxMind's format (.mmdb)") from None
+        self._database = open_database(path)
         self._name = lru_cache(1 << 16)(self._look_up)
 
     def add_to(self, events: Events) -> Events:

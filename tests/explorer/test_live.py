@@ -58,7 +58,7 @@ def test_the_daemon_goes_and_comes_back_with_durations(daemon, visit):
     daemon.start()
     page = visit(f"{daemon.url}/?since=24h")
     advice = panel(page, "Latency").inner_text()
-    assert "Add %D to Apache" in advice and "the same text as the source" in advice
+    assert "must log %D (Apache)" in advice and "format must have it too" in advice
     daemon.stop()
     shows(page, "#notes", "logsketch does not answer. These figures are from")
     page.get_by_label("Download By route as CSV").click()

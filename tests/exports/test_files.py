@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 from datasketches import hll_sketch, hll_union, kll_floats_sketch
 
+from logsketch.config.atomic_write import atomic_write
 from logsketch.config.errors import LogsketchError
 from logsketch.config.settings import Settings
 from logsketch.config.sketching import Retention, Sketches
-from logsketch.config.whole import written_whole
 from logsketch.sketches.events import MISSING
 from logsketch.sketches.store.store import Store
 from logsketch.sketches.store.upkeep import compact_all
@@ -132,7 +132,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path.write_text("old")
     with (
         pytest.raises(LogsketchError, match=r"kept\.jsonl: cannot write the file: No space"),
-        written_whole(path) as file,
+        atomic_write(path) as file,
     ):
         file.write(b"half")
         raise OSError(28, "No space left on device")

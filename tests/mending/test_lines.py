@@ -16,7 +16,7 @@ import duckdb
 import pytest
 
 import logsketch as library
-from logsketch.cli import log_requests
+from logsketch.cli import log_endpoints
 from logsketch.config.errors import LogsketchError, UsageError
 from logsketch.sketches.query.request import parse_query
 from logsketch.sketches.store.store import Store
@@ -221,16 +221,16 @@ def test_over_http_both_need_the_token(site, tmp_path):
 def test_a_request_is_ended_at_its_limits_and_the_next_one_is_answered(site, monkeypatch):
     def ask(by):
         query = parse_query(by=by, columns="requests", top=1)
-        return log_requests._in_a_process("asking:ask_logs", site.settings(), query).rows
+        return log_endpoints._in_a_process("asking:ask_logs", site.settings(), query).rows
 
     line = request(START).line
     site.log.write_bytes(b"".join(line.replace(b"- -", b"- %s" % (b"u%d" % number * 20)) for number in range(400_000)))
     site.ingest("access.log")
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     with monkeypatch.context() as patched, pytest.raises(UsageError, match=r"more than 0\.05 seconds"):
-        patched.setattr(log_requests, "MAX_SECONDS", 0.05)
+        patched.setattr(log_endpoints, "MAX_SECONDS", 0.05)
         ask("status")
-    monkeypatch.setattr(log_requests, "MAX_MEMORY", 200 << 20)
+    monkeypatch.setattr(log_endpoints, "MAX_MEMORY", 200 << 20)
     with pytest.raises(UsageError, match="more than 200 MB"):
         ask("user,client")
     assert ask("status")[0]["requests"] == 400_000

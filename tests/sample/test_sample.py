@@ -10,7 +10,7 @@ from logsketch.config.settings import Settings
 from logsketch.config.sketching import Sketches
 from logsketch.config.times import DAY, HOUR, MINUTE
 from logsketch.sketches.batch import Delta
-from logsketch.sketches.editing import REMOVED, counts_by_hour, edited, values_in, without_hours
+from logsketch.sketches.editing import REMOVED, counts_by_hour, edited, values_in, without_ranges
 from logsketch.sketches.events import Column, Events
 from logsketch.sketches.fleet.frames import Row
 from logsketch.sketches.fleet.sketch_validation import Unsound
@@ -210,7 +210,7 @@ def test_a_quiet_days_table_is_counted_and_cut_by_the_hour():
     payload = sample_of(events, day).payload
     assert stored(payload) == by_hour(events)
     gone = (events.times >= START) & (events.times < START + 2 * HOUR) & (events.dimensions["source"].codes == 1)
-    after, total = without_hours(payload, day, [(START, START + 2 * HOUR)], ["api"])
+    after, total = without_ranges(payload, day, [(START, START + 2 * HOUR)], ["api"])
     assert stored(after) == by_hour(events.take(~gone)) and total == (~gone).sum()
 
 

@@ -70,7 +70,9 @@ def test_advice_follows_the_format_before_any_line_has_it(check, write):
 
 def test_an_unexplained_number_gets_a_hint(check, write):
     write("a.log", f'{LINE} "-" "curl/8" 4000\n' * 5)
-    assert "number" in check().partition("note:")[2]
+    notes = check().partition("note:")[2]
+    assert "number" in notes
+    assert "add %D" not in notes  # It is probably there already.
 
 
 def test_a_site_with_no_name_is_offered_its_own(check, write):

@@ -124,8 +124,8 @@ async function whyUntimed(view) {
   if (rows[0]?.figures.duration_max != null)
     return "What matches has no durations, though other requests do. If its lines have them, `logsketch rebuild` reads them again.";
   return (
-    "These logs have no durations. Add `%D` to Apache’s `LogFormat`, or `$request_time` to nginx’s. " +
-    "Then give logsketch the same text as the source’s `format`, and reload both. `logsketch check` shows what is read."
+    "No durations are read from these logs. The server must log `%D` (Apache) or `$request_time` (nginx), and the " +
+    "source’s `format` must have it too. `logsketch check` says which of the two is missing."
   );
 }
 

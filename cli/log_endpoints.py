@@ -4,7 +4,6 @@ The logs are read by a process of its own, so that the daemon's reading and its 
 the work can be ended at a limit. `python -m` runs this module as that process.
 """
 
-import json
 import os
 import pickle
 import resource
@@ -37,7 +36,7 @@ def _lines(request: Request) -> Response:
     with option("limit"):
         limit = whole_number(options.pop("limit", 20), 0, MAX_LINES) or MAX_LINES
     found = _in_a_process("lines:list_lines", request.settings, bounded_query(request, options), limit)
-    return Response(json.dumps(found._asdict()).encode() + b"\n", "application/json")
+    return Response.json(found._asdict())
 
 
 def _query(request: Request) -> Response:

@@ -10,7 +10,7 @@ from .errors import LogsketchError
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A file that only its owner and group can read. Until it is complete, whatever was at `path` stays."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
