@@ -4,7 +4,7 @@ import glob
 import logging
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import filterfalse
@@ -40,6 +40,8 @@ class Finder:
         self._named = {source.name: source for source in self._configured}
         self.patterns = [Log(path, source) for source in given or self._configured for path in source.paths]
         """The files, folders and globs to read: those of the command line if it has any, else the configured ones."""
+        self._given = {path for source in given for path in source.paths}
+        self._left_out: set[Path] = set()
 
     def logs(self, complain: Callable[[str], None]) -> list[Log]:
         """Every file that the patterns name at present, once. `complain` hears of the patterns that name none."""
@@ -48,7 +50,7 @@ class Finder:
         for pattern, source in self.patterns:
             paths = [STDIN] if pattern == STDIN else list(self.files(pattern, complain))
             empty += [] if paths else [Log(pattern, source)]
-            for path in self._without_strangers(paths) if os.path.isdir(pattern) and source.name == GIVEN else paths:  # noqa: PTH112
+            for path in paths:
                 found.setdefault(path, Log(path, self.source_of(path, source)))
         with_files = {log.source.name for log in found.values()}
         for pattern, source in empty:
@@ -60,27 +62,31 @@ class Finder:
                 (_log.info if pattern.parent.exists() else complain)(f"{printable(pattern)}: {cause}")
         return list(found.values())
 
-    def _without_strangers(self, paths: list[Path]) -> list[Path]:
-        """Beside configured logs, others were left out for a reason: `init` omits those that repeat a proxy's."""
-        patterns = [pattern for source in self._configured for pattern in source.paths]
-        if not any(_matches(path, pattern) for pattern in patterns for path in paths):
-            return paths
-        ours = dict.fromkeys(filter(self._configured_source, paths))
-        for path in filterfalse(ours.__contains__, paths):
-            _log.warning("%s belongs to no configured source, so it is not read. To read it, name it", printable(path))
-        return list(ours)
-
     def every_file(self) -> Iterator[Path]:
         """The files of the command line and of the configuration."""
         for pattern in dict.fromkeys(
             [*(log.path for log in self.patterns), *(path for source in self._configured for path in source.paths)]
         ):
             if pattern not in (STDIN, EVERY_PATH):
-                yield from self.files(pattern, lambda _: None)
+                yield from self._walk(pattern, lambda _: None, None)
 
-    def files(self, pattern: Path, complain: Callable[[str], None], folders: set[str] | None = None) -> Iterator[Path]:
-        """The files of one pattern. The folders that were searched for them are added to `folders`."""
+    def files(self, pattern: Path, complain: Callable[[str], None], folders: set[str] | None = None) -> Iterable[Path]:
+        """The files to read for one pattern. The folders that were searched for them are added to `folders`."""
+        paths = self._walk(pattern, complain, folders)
+        return self._without_unconfigured(list(paths)) if pattern in self._given and os.path.isdir(pattern) else paths  # noqa: PTH112
 
+    def _without_unconfigured(self, paths: list[Path]) -> list[Path]:
+        """Beside configured logs, others were left out for a reason: `init` omits those that repeat a proxy's."""
+        patterns = [pattern for source in self._configured for pattern in source.paths]
+        if not any(covers(pattern, path) for pattern in patterns for path in paths):
+            return paths
+        others = set(filterfalse(self._configured_source, paths))
+        for path in sorted(others - self._left_out):
+            _log.warning("%s belongs to no configured source, so it is not read. To read it, name it", printable(path))
+        self._left_out |= others
+        return [path for path in paths if path not in others]
+
+    def _walk(self, pattern: Path, complain: Callable[[str], None], folders: set[str] | None) -> Iterator[Path]:
         def failed(error: OSError) -> None:
             complain(f"{printable(error.filename)}: {error.strerror}")
 

@@ -206,3 +206,8 @@ def real_daemon(messages, *arguments, **options):
         yield daemon
     finally:
         daemon.kill()
+
+
+def started(site, count=100, *patterns):
+    append(site.log, lines(range(count)))
+    assert site.start(*patterns).poll() == sum_of(range(count))

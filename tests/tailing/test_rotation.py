@@ -1,15 +1,14 @@
-"""Renames, truncation, links and downtime: the ways in which tailers are known to lose or repeat lines."""
+"""Renames, links and downtime: the ways in which tailers are known to lose or repeat lines."""
 
 import gzip
 import os
-import shutil
 import subprocess
 
 import pytest
 
 from logsketch.tailer.follow import follower, search
 from support.programs import require
-from support.tailing import PACKERS, append, compress, line, lines, sum_of
+from support.tailing import PACKERS, append, compress, line, lines, started, sum_of
 
 TEN_MINUTES = 601
 
@@ -21,11 +20,6 @@ def rotate(site, kept=9):
             old.rename(site / old.name.replace(f".{number}", f".{number + 1}"))
     site.log.rename(site / "access.log.1")
     site.log.touch()
-
-
-def started(site, count=100, *patterns):
-    append(site.log, lines(range(count)))
-    assert site.start(*patterns).poll() == sum_of(range(count))
 
 
 def test_a_renamed_file_is_drained_and_its_successor_read_from_the_start(site):
@@ -216,80 +210,6 @@ def test_log4j_renames_its_backups_downwards_and_drops_the_oldest(site, pattern)
             assert site.poll() == sum_of(range(roll * 10 + 10))
 
 
-@pytest.mark.parametrize("regrown", [1, 100, 500])
-def test_truncation_starts_a_new_log_however_far_it_regrows(site, regrown):
-    started(site)
-    site.log.write_bytes(lines(range(1000, 1000 + regrown)))
-    assert site.poll() == sum_of(range(100), range(1000, 1000 + regrown))
-
-
-def test_copytruncate_leaves_the_unread_end_in_the_copy(site):
-    started(site)
-    append(site.log, lines(range(100, 120)))
-    shutil.copy(site.log, site / "access.log.1")
-    site.log.write_bytes(lines(range(120, 130)))
-    assert site.poll(turns=4) == sum_of(range(130))
-    assert site.faults("gaps") == 0
-
-
-def test_a_copy_that_is_shorter_than_what_was_read_adds_nothing(site):
-    started(site, 500)
-    shutil.copy(site.log, site / "access.log.1")
-    append(site.log, lines(range(500, 520)))
-    site.poll()
-    site.log.write_bytes(line(520))
-    assert site.poll(turns=4) == site.start().poll() == sum_of(range(521))
-
-
-def test_a_writer_that_keeps_its_offset_leaves_a_hole(site):
-    with site.log.open("wb", buffering=0) as writer:
-        writer.write(lines(range(100)))
-        site.start().poll()
-        for first in (100, 200):
-            os.truncate(site.log, 0)
-            writer.seek(1 << 33, os.SEEK_CUR)
-            writer.write(lines(range(first, first + 100)))
-            assert site.poll() == sum_of(range(first + 100))
-    assert site.faults("rejects") == 0
-
-
-def test_a_file_replaced_by_a_longer_copy_goes_on_from_its_position(site):
-    started(site)
-    (site / "new").write_bytes(lines(range(101)))
-    (site / "new").rename(site.log)
-    assert site.poll() == sum_of(range(101))
-
-
-def test_a_file_that_lost_its_end_in_a_power_cut_is_not_counted_again(site):
-    started(site, 2000)
-    append(site.log, lines(range(2000, 2010)))
-    site.poll()
-    site.stop()
-    os.truncate(site.log, len(lines(range(2000))))
-    append(site.log, lines(range(3000, 3020)))
-    assert site.start().poll(turns=4) == sum_of(range(2010), range(3000, 3020))
-
-
-def test_a_gzip_that_is_still_being_written_is_read_again(site):
-    started(site)
-    site.stop()
-    packed = gzip.compress(lines(range(5000)))
-    site.log.unlink()
-    (site / "access.log.1.gz").write_bytes(packed[: len(packed) // 2])
-    assert site.start().poll() == sum_of(range(100))
-    append(site / "access.log.1.gz", packed[len(packed) // 2 :])
-    assert site.poll(turns=4) == sum_of(range(5000))
-    assert site.faults("rejects") == site.faults("gaps") == 0
-
-
-def test_a_stop_inside_a_gzip_resumes_there(site, monkeypatch):
-    monkeypatch.setattr(follower, "_TURN_EVENTS", 1)
-    (site / "access.log.gz").write_bytes(gzip.compress(lines(range(80_000)), 1))
-    assert site.start("*.gz").follower.poll(site.now)
-    assert 0 < site.stored().lines < 80_000
-    assert site.start("*.gz").poll() == sum_of(range(80_000))
-
-
 @pytest.mark.parametrize("linked", ["file", "folder"])
 def test_a_link_is_pointed_elsewhere(site, linked):
     def point(day):
@@ -351,6 +271,16 @@ def test_a_deleted_file_is_drained_and_released(site, monkeypatch):
     site.poll(turns=2)
     assert site.poll(200, turns=4) == sum_of(range(106))
     assert site.faults("gaps") == 0
+
+
+def test_a_folder_with_configured_logs_is_followed_as_it_is_ingested(site, tmp_path, caplog):
+    (config := tmp_path / "logsketch.toml").write_text('[[source]]\nname = "proxy"\npaths = ["logs/access.log"]\n')
+    append(site.log, lines(range(10)))
+    append(site / "backend.log", lines(range(20, 30)))
+    assert site.start(".", config=config).poll() == sum_of(range(10))
+    site.log.rename(site / "access.log.1")
+    assert site.poll() == sum_of(range(10))
+    assert caplog.text.count("backend.log belongs to no configured source") == 1
 
 
 def test_following_other_files_keeps_the_positions_of_these(site):
