@@ -81,7 +81,7 @@ class Parser:
     @property
     def datasets(self) -> tuple[str, ...]:
         """Those that its lines may belong to."""
-        return ("access", "app") if self._streams else (self.dataset,)
+        return ("access", "app") if self._streams or _are_json(self._chosen) else (self.dataset,)
 
     @property
     def description(self) -> str:
@@ -154,11 +154,11 @@ class Parser:
     def _mixture(self, sample: bytes, known: ChosenFormat | None) -> StreamReader | None:
         """The reader for a bare log of both datasets, such as `docker logs` prints, if the sample shows one."""
         likely = not known or _SIGNS_OF_THE_OTHER[known.format.dataset].search(sample)
-        if likely and not self._source.format and not self._source.type:
+        if likely and not self._source.format and self._source.type in (None, "json"):
             with suppress(Mismatch):
                 (streams := self._streams_in(BARE)).begin(sample, [known] if known else [])
-                datasets = {each.format.dataset for each in streams.formats}
-                if len(datasets) > 1 and not any(each.clocks & _TIMES_OF_DAY for each in streams.formats):
+                kinds = streams.formats if _are_json(streams.formats) else {it.format.dataset for it in streams.formats}
+                if len(kinds) > 1 and not any(each.clocks & _TIMES_OF_DAY for each in streams.formats):
                     return streams
         return None
 
@@ -265,6 +265,10 @@ class Parser:
     def logged_text(self, event: bytes) -> bytes:
         """An event as its program wrote it, given the bytes of its span, which may hold other senders' lines."""
         return self._streams.logged_text(event) if self._streams else event
+
+
+def _are_json(formats: Sequence[ChosenFormat]) -> bool:
+    return bool(formats) and all(each.format.layouts[0].json for each in formats)
 
 
 def _first_rejects(run: Run, block: bytes | memoryview) -> bytes:

@@ -44,7 +44,6 @@ class StreamReader:
     ) -> None:
         self.envelope, self._chooser, self._source, self._name, self._proxies = envelope, chooser, source, name, proxies
         self.formats: list[ChosenFormat] = []
-        """Those whose events have many lines come last, since they take any line that follows an event."""
         self._failure: Mismatch | None = None
 
     def begin(self, sample: bytes, known: Sequence[ChosenFormat] = ()) -> int:
@@ -117,7 +116,7 @@ class StreamReader:
             if learnt is None:
                 return matches
             self.formats.append(learnt)
-            self.formats.sort(key=lambda each: (each.format.multiline, each.format.layouts[0].json))
+            self.formats.sort(key=_precedence)
 
     def _new_formats(self, matches: Matches) -> Iterator[ChosenFormat]:
         """The formats of access lines, of JSON and of other text, among the lines that start no event."""
@@ -227,6 +226,12 @@ class StreamReader:
             zoned = self._source.timezone or rows.format.zone or not self.envelope.container
             _complete_times(rows, lines.times[found.firsts], lines.clocks[found.firsts], find_zone=not zoned)
         return found
+
+
+def _precedence(chosen: ChosenFormat) -> tuple[bool, ...]:
+    """The more lines a format would take, the later it is tried."""
+    layout = chosen.format.layouts[0]
+    return layout.multiline, layout.json, layout.dataset != "access", not layout.required
 
 
 def _complete_times(rows: Rows, stamps: Ints, stamp_clocks: Ints, find_zone: bool) -> None:

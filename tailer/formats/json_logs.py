@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import islice
 
@@ -52,6 +53,8 @@ APPLICATION = Layout(
     levels=locales.LEVELS,
     name="json",
 )
+STRICT_APPLICATION = replace(APPLICATION, required=(LEVEL, LOGGER, MESSAGE))
+"""For the usual log. It leaves the records that have none of these, which may be requests, to another layout."""
 
 # Whoever writes an access log in JSON names its members. Here they are in lower case and without punctuation, best
 # first. A member is believed only if its values look right too, as `host` or `request` can mean several things.
@@ -127,7 +130,8 @@ def access_layout(sample: bytes, kind: str | None) -> Layout | None:
 @cache
 def _access_layout(members: tuple[tuple[str, tuple[str, ...]], ...]) -> Layout:
     times = (dates.ISO_WITH_ANY_ZONE,), ("[", dates.COMMON_LOG, "]"), (dates.COMMON_LOG,), (dates.EPOCH,)
-    return Layout("access", "", (Choice(times),), json=True, members=dict(members), name="json access log")
+    name = "json access log"
+    return Layout("access", "", (Choice(times),), json=True, members=dict(members), name=name, required=("%>s",))
 
 
 def duration_of_unknown_unit(sample: bytes) -> str | None:
@@ -138,7 +142,7 @@ def duration_of_unknown_unit(sample: bytes) -> str | None:
 
 def fault(reading: Reading, sample: bytes) -> str | None:
     """Why a sample should not be read as an application's log."""
-    if reading.layouts[0].dataset == "access" or any(reading.values(LEVEL)) or any(reading.values(LOGGER)):
+    if any(reading.values(LEVEL)) or any(reading.values(LOGGER)):
         return None
     if 2 * len(re.findall(rb'"(?:GET|HEAD|POST)[ "]| HTTP/\d', sample)) > reading.trial.accepted:
         return "its records seem to be requests, and no members are known to hold their status and path"

@@ -75,14 +75,21 @@ def _verdicts(kind: str, source: Source, sample: bytes, whole: bool, ranges: boo
     if kind == "log4j":
         yield from _application_verdicts(sample, whole)
     elif kind == "json":
-        requests = json_logs.access_layout(sample, source.type)
-        reading = Reading([requests or json_logs.APPLICATION], sample, whole)
-        if reading.trial.fits and (requests or source.type not in stock.ACCESS_TYPES):
-            yield _Verdict(reading.layouts, json_logs.fault(reading, sample))
+        yield from _json_verdicts(source, sample, whole)
     elif kind in stock.ACCESS_TYPES:
         yield from _access_verdicts(kind, sample, whole, ranges)
     elif trial(bare_scanner(family := stock.family(kind)), sample, whole).fits:
         yield _Verdict(family, checks.fault(Reading(family, sample, whole), guessed=False))
+
+
+def _json_verdicts(source: Source, sample: bytes, whole: bool) -> Iterator[_Verdict]:
+    requests = json_logs.access_layout(sample, source.type)
+    if requests and Reading([requests], sample, whole).trial.fits:
+        yield _Verdict((requests,), None)
+    elif source.type not in stock.ACCESS_TYPES and (reading := Reading(stock.family("json"), sample, whole)).trial.fits:
+        strict = Reading([json_logs.STRICT_APPLICATION], sample, whole)
+        reading = strict if strict.trial.accepted else reading
+        yield _Verdict(reading.layouts, json_logs.fault(reading, sample))
 
 
 def _access_verdicts(kind: str, sample: bytes, whole: bool, ranges: bool) -> Iterator[_Verdict]:

@@ -152,6 +152,8 @@ class Layout:
     """For JSON: the prefixes under which a member that the user names is sought."""
     name: str = ""
     """What messages call it."""
+    required: tuple[str, ...] = ()
+    """For JSON: fields of which a record must have one, so that records of another kind are rejected."""
 
     @property
     def multiline(self) -> bool:

@@ -83,6 +83,7 @@ class Scanner:
         scan.json = layouts[0].json
         scan.multiline = layouts[0].multiline
         scan.time_slots = sum(1 << slot for name, slot in self._slots.items() if name.startswith(pattern.TIME))
+        scan.required_slots = sum(1 << self._slots[name] for name in layouts[0].required)
         scan.output_slots = sum({1 << self._slots[extract.field] for extract in plan.extracts})
         scan.cells, scan.column_count = _workspace.cells.address, max(self._columns.values()) + 1
         scan.output_count, scan.network_count = len(plan.extracts), len(plan.trusted_proxies)

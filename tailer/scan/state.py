@@ -313,6 +313,7 @@ class Scan(Record):
     entry: int
     time_slots: int
     """A bit set of the JSON fields that may hold the time."""
+    required_slots: int
     output_slots: int
     """A bit set of the slots that outputs read."""
     cells: int

@@ -151,6 +151,25 @@ def test_nginx_with_requests_in_json_and_errors_in_text(envelope, requests, erro
     )
 
 
+@pytest.mark.parametrize("envelope", [docker, rsyslog, lambda line, _: [f"{line}\n"]])
+@pytest.mark.parametrize("source", [{}, {"type": "json"}])
+@pytest.mark.parametrize("kinds", ["rrm" * 20, "mmmmr" * 20, "m" * 300 + "r" * 900, "r" * 300 + "m", "mmmbrbxm"])
+@pytest.mark.parametrize("sampled", [1, None])
+def test_requests_and_messages_that_are_both_in_json(envelope, source, kinds, sampled):
+    records = {
+        "r": {"remote_addr": "203.0.113.1", "request": "GET /a HTTP/1.1", "status": 200},
+        "m": {"level": "INFO", "logger_name": "a.b.Shop", "message": "paid"},
+        "b": {"message": "no level"},
+        "x": {"job": "unknown"},
+    }
+    log = [wrapped(envelope, [json.dumps({"timestamp": "2026-03-10T12:00:00Z"} | records[kind])]) for kind in kinds]
+    got = feed(parser_for(b"".join(log[:sampled]), **source), log if len(log) < 10 else [b"".join(log)])
+    assert not got.rejects
+    assert len(got.rows) == len(kinds)
+    assert got.column("status").count("200") == kinds.count("r")
+    assert got.column("logger").count("a.b.Shop") == kinds.count("m")
+
+
 @pytest.mark.parametrize("source", [{}, {"format": "combined"}, {"type": "apache"}])
 def test_a_container_that_has_served_nothing_yet(source):
     early, late = wrapped(cri, ["/docker-entrypoint.sh: ready", *server_error()]), wrapped(cri, request())

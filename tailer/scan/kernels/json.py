@@ -207,6 +207,10 @@ def _advance(scan: Scan, text: Bytes, to: int) -> None:
 
 @kernel
 def _take_record(scan: Scan, text: Bytes, start: int, end: int, captured: int) -> None:
+    if scan.required_slots != 0 and captured & scan.required_slots == 0:
+        scan.stopped, scan.stopped_op = start, NONE
+        reject(scan, Reason.FORMAT.value, start, end)
+        return
     if not _read_time(scan, text, captured):
         scan.stopped = start
         reject(scan, Reason.TIME.value, start, end)
