@@ -123,7 +123,7 @@ def _place(source: str, settings: Settings, token_file: Path | None, ca_file: Pa
 def _merge(store: Store, settings: Settings, source: str, place: Path | Peer, rehearsal: Rehearsal | None) -> bool:
     """Whether all of a source was merged. One that fails does not keep the others out."""
     try:
-        receipt = merge_source(store, settings, place, rehearsal)
+        receipt = merge_source(store, settings, place, rehearsal, usual_workers())
     except UsageError:
         raise
     except LogsketchError as error:

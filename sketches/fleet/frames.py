@@ -3,7 +3,7 @@
 A snapshot is a stream of msgpack objects: the signature, then `[checksum, bytes]` for each frame. Each checksum is
 seeded with the one before, so frames cannot be dropped or reordered either. The frames are:
 
-    Header, (Opening, (Mark | Row | Attached)* in order of revision, Closing)*, Record*, End
+    Header, (Opening, (Mark | Row | Attached)* in order of revision, Closing)*, (Summaries, Row*)*, Record*, End
 """
 
 from collections.abc import Iterable, Iterator
@@ -130,6 +130,13 @@ class Closing(_Frame, frozen=True):
     """All that the sender has of the origin up to here has been sent."""
 
 
+class Summaries(_Frame, frozen=True):
+    """The rows that follow are the sender's summaries, which spare the receiver making them."""
+
+    uuid: Uuid | None
+    """Whose events they have: one origin's, or with None those of all that are offered."""
+
+
 class Record(_Frame, frozen=True):
     space: Name
     key: str
@@ -141,7 +148,7 @@ class End(_Frame, frozen=True):
 
 
 Item = Mark | Row | Attached
-Frame = Header | Opening | Item | Closing | Record | End
+Frame = Header | Opening | Item | Closing | Summaries | Record | End
 
 _decode = msgspec.msgpack.Decoder(Frame).decode
 

@@ -91,7 +91,7 @@ class Intake:
     def _claim(self, tx: WriteTransaction, revision: int) -> int:
         """Move the origin on to a revision."""
         offer = self._incoming.offer
-        origin = self._origin = self._origin or tx.add_origin(offer.host, own=False, uuid=offer.uuid)
+        origin = self._origin = self._origin or replication.add_merged_origin(tx, offer.host, offer.uuid)
         if not self._begun:
             tx.adopt(self._parameters)
             attachments.expire(tx, time())

@@ -15,12 +15,14 @@ from .remote import fetched
 from .snapshot import write_backup
 
 
-def merge_source(store: Store, settings: Settings, source: Path | Peer, rehearsal: Rehearsal | None = None) -> Receipt:
+def merge_source(
+    store: Store, settings: Settings, source: Path | Peer, rehearsal: Rehearsal | None = None, workers: int = 1
+) -> Receipt:
     """Raises an error that names the source if none of it can be merged; the receipt says so of single hosts.
 
     Conflicts are resolved as they were in the `rehearsal`.
     """
-    receiver = Receiver(store, settings, _name(source), rehearsal)
+    receiver = Receiver(store, settings, _name(source), rehearsal, workers)
     _deliver(source, receiver)
     return receiver.receipt
 

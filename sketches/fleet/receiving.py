@@ -6,6 +6,7 @@ short transactions, so wherever that stops no line counts twice, and the next me
 
 import shlex
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from time import time
 from typing import IO
@@ -18,6 +19,8 @@ from . import conflicts, hosts
 from .conflicts import ConflictResolutions
 from .frames import Frame, Offer, Opening, Record, Refused, read_frames
 from .intake import Intake
+from .prechecks import Prechecks
+from .summaries import take_summaries
 from .validation import IncomingOrigin, SnapshotValidator
 
 _DECISIONS = (hosts.FORGOTTEN, edits.SPACE)
@@ -51,8 +54,11 @@ class Receipt:
 class Receiver:
     """Merges the snapshot, or the successive pages, of one source, and keeps the account of them."""
 
-    def __init__(self, store: Store, settings: Settings, source: str, rehearsal: "Rehearsal | None" = None) -> None:
-        self.store, self._settings = store, settings
+    def __init__(
+        self, store: Store, settings: Settings, source: str, rehearsal: "Rehearsal | None" = None, workers: int = 1
+    ) -> None:
+        """With several `workers`, a large snapshot is checked in forked processes."""
+        self.store, self._settings, self._workers = store, settings, workers
         self.resolutions: ConflictResolutions = rehearsal.resolutions if rehearsal else {}
         # A refusal gives commands to copy. For a peer, the configuration has the token as well as the store.
         configured = any(peer.url == source for peer in settings.peers)
@@ -71,11 +77,11 @@ class Receiver:
     def receive(self, file: IO[bytes]) -> None:
         """Raises Refused, having changed nothing. An origin that is refused alone is in the receipt."""
         store = self.store
-        with hosts.merge_lock(store):
+        with hosts.merge_lock(store), closing(Prechecks(self._workers)) as prechecks:
             hosts.purge(store)
             with store.read() as tx:
                 before = {origin.uuid for origin in tx.origins()}
-            snapshot = self._validated(file)
+            snapshot = self._validated(file, prechecks)
             admitted = {incoming.offer.uuid: incoming for incoming in snapshot.origins if self._admit(incoming)}
             frames = read_frames(file)
             if next(frames) != snapshot.header:
@@ -85,7 +91,9 @@ class Receiver:
                 if uuid in admitted:
                     self._take(Intake(store, admitted[uuid], snapshot.parameters), frames, self.receipt.results[uuid])
             if snapshot.header.backup:
-                self._keep_records((frame for frame in frames if isinstance(frame, Record)), before)
+                new = [uuid for uuid, incoming in admitted.items() if not (incoming.local or incoming.overlapping)]
+                rest = take_summaries(store, self._settings, snapshot, frames, new)
+                self._keep_records((frame for frame in rest if isinstance(frame, Record)), before)
             hosts.finish(store, self._settings)
 
     def _take(self, intake: Intake, frames: Iterator[Frame], result: OriginResult) -> None:
@@ -97,9 +105,9 @@ class Receiver:
             )
             result.notes += [note] * (note not in result.notes)
 
-    def _validated(self, file: IO[bytes]) -> SnapshotValidator:
+    def _validated(self, file: IO[bytes], prechecks: Prechecks) -> SnapshotValidator:
         wanted = parameters.required_parameters(self._settings)
-        snapshot = SnapshotValidator(self.store, file, wanted, self.since, self.resolutions)
+        snapshot = SnapshotValidator(self.store, file, wanted, self.since, self.resolutions, prechecks)
         self.receipt.offers = snapshot.header.offers
         for incoming in snapshot.origins:
             result = self.receipt.results.setdefault(incoming.offer.uuid, OriginResult(incoming.host))
@@ -157,7 +165,7 @@ class Rehearsal(Receiver):
         return host in self.resolutions
 
     def receive(self, file: IO[bytes]) -> None:
-        for incoming in self._validated(file).origins:
+        for incoming in self._validated(file, Prechecks()).origins:
             if self.wants(incoming.host):
                 whole = self.contested.setdefault(incoming.offer.uuid, incoming)
                 whole.overlapping |= incoming.overlapping

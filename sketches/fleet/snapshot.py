@@ -12,13 +12,16 @@ from typing import IO, Annotated
 import msgspec
 
 from ...config.atomic_write import atomic_write
+from ...config.datasets import DATASETS
 from ...config.fleet import Detail
 from ..store import attachments, backup, editing, expiry, lineage, parameters
-from ..store.pieces import Origin
-from ..store.replication import rows_after
+from ..store.pieces import FLEET, Origin
+from ..store.replication import rows_after, summaries_of
 from ..store.store import ReadTransaction, Store
 from . import peers
 from .frames import (
+    MAX_EVENTS,
+    MAX_FRAME,
     MAX_ORIGINS,
     Attached,
     Closing,
@@ -32,6 +35,7 @@ from .frames import (
     Record,
     Revision,
     Row,
+    Summaries,
     Time,
     Uuid,
     write_frames,
@@ -94,6 +98,7 @@ def _frames(tx: ReadTransaction, ask: Ask | None, now: float) -> Iterator[Frame]
         if room > 0 and (after := ask.after.get(origin.uuid) if ask else 0) is not None:
             room = yield from _origin_frames(tx, origin, min(after, origin.revision), ask.since if ask else 0, room)
     if ask is None:
+        yield from _summaries(tx, origins)
         yield from _records(tx)
     yield End()
 
@@ -132,6 +137,15 @@ def _rows(tx: ReadTransaction, origin: Origin, after: int, since: int) -> Iterat
 def _attached(tx: ReadTransaction, origin: Origin, after: int) -> Iterator[Attached]:
     for each in attachments.revised_after(tx, origin.id, after):
         yield Attached(each.revision, each.topic, each.key, each.expires, each.value)
+
+
+def _summaries(tx: ReadTransaction, origins: list[Origin]) -> Iterator[Frame]:
+    """Not those of a signed dataset, which include corrections that each store works out for itself."""
+    for number, uuid in [*((origin.id, origin.uuid) for origin in origins), (FLEET, None)]:
+        fitting = (each for each in summaries_of(tx, number) if each.size < MAX_FRAME / 2 and each.events <= MAX_EVENTS)
+        if sent := [each for each in fitting if not DATASETS[each.rollup.dataset].signed]:
+            yield Summaries(uuid)
+            yield from (Row.of(tx.delta(each)) for each in sent)
 
 
 def _records(tx: ReadTransaction) -> Iterator[Record]:

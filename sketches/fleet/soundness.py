@@ -43,12 +43,22 @@ class RowChecker:
         self._table: tuple[object, ...] = ()
         self._cells = Cells({}, np.empty(0, np.int64))
 
-    def check(self, row: Row) -> None:
+    def passes(self, row: Row, *, summary: bool = False) -> bool:
+        try:
+            self.check(row, summary=summary)
+        except Unsound:
+            return False
+        return True
+
+    def check(self, row: Row, *, summary: bool = False) -> None:
         """Raises Unsound."""
         require(row.dataset in DATASETS, "it is of an unknown dataset")
         dataset = DATASETS[row.dataset]
-        require(row.level <= Level.DAY, "it is a summary")
-        require(not row.is_correction or dataset.signed, "it is a correction")
+        if summary:
+            require(row.level >= Level.DAY and not dataset.signed, "no such summary is sent")
+        else:
+            require(row.level <= Level.DAY, "it is a summary")
+            require(not row.is_correction or dataset.signed, "it is a correction")
         require(row.period == Period.around(row.level, row.start), "its period starts at an odd time")
         require(is_plain(row.rollup) or dataset.by_minute, "its dataset has no such table")
         if row.rollup == SAMPLE and is_sampled(row.payload):

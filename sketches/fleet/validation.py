@@ -31,9 +31,11 @@ from .frames import (
     Record,
     Refused,
     Row,
+    Summaries,
     damaged,
     read_frames,
 )
+from .prechecks import Prechecks
 from .sketch_validation import Unsound
 from .soundness import RowChecker
 
@@ -82,11 +84,21 @@ class IncomingOrigin:
 
 
 class SnapshotValidator:
-    def __init__(self, store: Store, file: IO[bytes], wanted: SketchParameters, since: int, resolved: Collection[str]):
+    def __init__(
+        self,
+        store: Store,
+        file: IO[bytes],
+        wanted: SketchParameters,
+        since: int,
+        resolved: Collection[str],
+        prechecks: Prechecks,
+    ) -> None:
         """Rows from before `since` are passed over. Of the `resolved` hosts, all the others may be needed."""
         self._store, self._since, self._resolved = store, since, resolved
         self._rollups: set[tuple[str, ...]] = set()
-        self._frames = read_frames(file)
+        self._frames, self._prechecks = read_frames(file), prechecks
+        self._rows = 0
+        """How many the origins have had so far."""
         header = next(self._frames)
         if not isinstance(header, Header):
             raise damaged("it has no header")
@@ -95,8 +107,16 @@ class SnapshotValidator:
             self._known, held = tx.origins(), tx.sketch_parameters()
             self._now = expiry.trusted_time(tx, time())
         self._check_parameters(wanted, held)
-        self._checker = RowChecker(int(self.parameters["precision"]) if header.offers else 0)
+        precision = int(self.parameters["precision"]) if header.offers else 0
+        self._checker = RowChecker(precision)
+        # A store that knows an origin lacks few of its rows, and the others need no checking.
+        if {offer.uuid for offer in header.offers}.isdisjoint(origin.uuid for origin in self._known):
+            prechecks.start(file, precision)
         self.origins = list(self._origins())
+
+    def is_sound_summary(self, number: int, summary: Row) -> bool:
+        """`number` counts the summaries from 1. They are checked only if wanted, since the store can do without."""
+        return self._prechecks.passed(self._rows + number) or self._checker.passes(summary, summary=True)
 
     def _check_parameters(self, wanted: SketchParameters, held: SketchParameters) -> None:
         self.parameters = dict(self.header.sketch_parameters)
@@ -110,8 +130,11 @@ class SnapshotValidator:
     def _origins(self) -> Iterator[IncomingOrigin]:
         offers = {offer.uuid: offer for offer in self.header.offers}
         known = {origin.uuid: origin for origin in self._known}
+        summarising = False
         for frame in self._frames:
-            if isinstance(frame, Opening) and frame.uuid in offers:
+            if isinstance(frame, (Summaries, Row) if summarising else Summaries) and self.header.backup:
+                summarising = True
+            elif isinstance(frame, Opening) and frame.uuid in offers and not summarising:
                 incoming = IncomingOrigin(offers.pop(frame.uuid), frame.after, known.get(frame.uuid))
                 self._examine(incoming)
                 yield incoming
@@ -129,6 +152,7 @@ class SnapshotValidator:
                 with self._store.read() as tx:
                     comparison.add(tx, Run(item.revision, item.token, item.horizon))
             elif isinstance(item, Row):
+                self._rows += 1
                 incoming.days.add((item.dataset, item.start // DAY))
                 wanted = self._take_row(item, incoming, rivals, editor)
             elif item.topic == edits.TOPIC:
@@ -154,7 +178,8 @@ class SnapshotValidator:
         if len(self._rollups) > _MAX_ROLLUPS:
             raise Refused(f"the snapshot has over {_MAX_ROLLUPS:,} rollups, which is the limit")
         try:
-            self._checker.check(row)
+            if not self._prechecks.passed(self._rows):
+                self._checker.check(row)
         except Unsound as fault:
             raise damaged(f"in a row of {incoming.host} for {show_time(row.start)}, {fault}") from None
         if not rivals or not (delta := editor.edited(row.delta, row.revision)):

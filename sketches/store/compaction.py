@@ -99,6 +99,12 @@ def is_summarised(tx: ReadTransaction, rollup: StoredRollup, period: Period) -> 
     return not _to_summarise(tx, rollup, period, FLEET)
 
 
+def lacks_summary(tx: ReadTransaction, rollup: StoredRollup, period: Period, origin: int, events: int) -> bool:
+    """Whether a period needs a summary that has so many events."""
+    found = _to_summarise(tx, rollup, period, origin)
+    return bool(found) and sum(piece.events for piece in found) == events
+
+
 def _to_summarise(tx: ReadTransaction, rollup: StoredRollup, period: Period, origin: int) -> list[Piece]:
     """What a period holds, or nothing if a summary of it would not be used."""
     if _stays_by_the_hour(rollup, period):

@@ -8,7 +8,7 @@ from ..batch import Delta
 from ..periods import Level
 from . import pieces
 from .errors import Conflict
-from .pieces import Kind, Origin, Piece
+from .pieces import FLEET, Kind, Origin, Piece
 from .reading import ReadTransaction
 from .writing import WriteTransaction
 
@@ -24,6 +24,37 @@ def rows_after(tx: ReadTransaction, origin: int, revision: int, *, newest_first:
         (origin, revision, Kind.SUMMARY),
     )
     return (pieces.piece(rollups[row[0]], Level(row[1]), row[2:]) for row in rows)
+
+
+def summaries_of(tx: ReadTransaction, origin: int) -> Iterator[Piece]:
+    """An origin's or the FLEET's summaries of days and longer, each after those that it was made from."""
+    rollups = {rollup.id: rollup for rollup in tx.rollups()}
+    rows = tx.db.execute(
+        f"SELECT rollup, level, {pieces.COLUMNS} FROM pieces INDEXED BY pieces_by_revision"
+        " WHERE origin = ? AND revision = 0 AND kind = ? AND level >= ? ORDER BY level, start, rollup",
+        (origin, Kind.SUMMARY, Level.DAY),
+    )
+    return (pieces.piece(rollups[row[0]], Level(row[1]), row[2:]) for row in rows)
+
+
+def put_summary(tx: WriteTransaction, origin: int, delta: Delta) -> None:
+    """Store a summary that another store has made. If it is the only one that its period needs, the chore is done."""
+    tx.add_summary(delta, origin)
+    if len(tx.origin_ids()) == 1:
+        rollup = tx.add_rollup(delta.dataset, delta.rollup)
+        tx.db.execute("DELETE FROM chores WHERE level = ? AND start = ? AND rollup = ?", (*delta.period, rollup.id))
+
+
+def add_merged_origin(tx: WriteTransaction, host: str, uuid: str) -> int:
+    """The fleet's summaries have served for a store's only origin, which now gets them as its own."""
+    if len(known := tx.origin_ids()) == 1 and not any(summaries_of(tx, known[0])):
+        tx.db.execute(
+            "INSERT INTO pieces SELECT id + seq, rollup, level, start, ?1, kind, revision, events, size, checksum,"
+            " payload, first, check_sum + seq + ?1 FROM pieces, sqlite_sequence"
+            " WHERE name = 'pieces' AND origin = ?2 AND kind = ?3 AND level >= ?4",
+            (known[0], FLEET, Kind.SUMMARY, Level.DAY),
+        )
+    return tx.add_origin(host, own=False, uuid=uuid)
 
 
 def revisions_before_minutes(tx: ReadTransaction, since: float) -> dict[int, int]:
