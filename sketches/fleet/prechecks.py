@@ -59,6 +59,7 @@ def _work(pool: WorkerPool, workers: int, descriptor: int, precision: int) -> It
                 pool.advance(job, 0)
                 if batch % workers == job:
                     _, numbers, rows, kinds = zip(*found, strict=True)
+                    checker.look_ahead(rows)
                     passed = (checker.passes(row, summary=kind) for row, kind in zip(rows, kinds, strict=True))
                     yield numbers[0], bytes(_PASSED if each else _FAILED for each in passed)
 

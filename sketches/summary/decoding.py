@@ -27,9 +27,9 @@ Wanted = NDArray[np.bool_] | None
 _Sketch = TypeVar("_Sketch")
 
 
-def decode(payload: bytes, limit: int | None = None) -> Cells:
-    """Unpack a table whose checksum has been verified. One that would take over `limit` bytes raises `ValueError`."""
-    table = Packed([payload], limit)
+def decode(payload: bytes) -> Cells:
+    """Unpack a table whose checksum has been verified."""
+    table = Packed([payload])
     return table.cells(by=table.keys)
 
 
@@ -64,37 +64,39 @@ class Packed:
     """
 
     def __init__(self, payloads: Sequence[bytes], limit: int | None = None) -> None:
+        """Tables that would take over `limit` bytes raise `ValueError`."""
         self._unpack = Unpacker() if limit is None else WaryUnpacker(limit)
         outlines = (_current(self._unpack.outline(payload)) for payload in payloads)
         self._labels, self._counts, self._codes, self._visitors, self._measures = zip(*outlines, strict=True)
         self.lengths: list[int] = [packed[0] for packed in self._counts]
         """How many cells each table has."""
         self._columns: dict[str, Column] = {}
-        self._whole: dict[str, Ragged] = {}
+        self._whole: dict[str | None, Ragged] = {}
 
     @cached_property
     def counts(self) -> Ints:
         return unzigzag(self._unpack.numbers(self._counts))
 
     @cached_property
-    def _values_and_folds(self) -> list[Any]:
+    def labels(self) -> list[Any]:
+        """Each table's values by key, and its record of folding by dimension."""
         return list(map(self._unpack.objects, self._labels))
 
     @cached_property
     def _varying(self) -> list[dict[str, Any]]:
         """Each table's packed codes. A dimension with one value has none."""
-        names = ([name for name, known in values.items() if len(known) > 1] for values, _ in self._values_and_folds)
+        names = ([name for name, known in values.items() if len(known) > 1] for values, _ in self.labels)
         return [dict(zip(*each, strict=True)) for each in zip(names, self._codes, strict=True)]
 
     @property
     def keys(self) -> list[str]:
         """Those that any of the tables has: its dimensions, and TIME."""
-        return list(dict.fromkeys(name for values, _ in self._values_and_folds for name in values))
+        return list(dict.fromkeys(name for values, _ in self.labels for name in values))
 
     @property
     def dimensions(self) -> list[str]:
         """Those that all the tables have."""
-        (first, _), *others = self._values_and_folds
+        (first, _), *others = self.labels
         return [name for name in first if name != TIME and all(name in values for values, _ in others)]
 
     @property
@@ -104,29 +106,28 @@ class Packed:
 
     def values(self, name: str) -> list[list[Value]]:
         """Each table's values of a dimension. A table that lacks the dimension has null."""
-        return [values.get(name, [None]) for values, _ in self._values_and_folds]
+        return [values.get(name, [None]) for values, _ in self.labels]
 
     def column(self, name: str) -> Column:
         if name not in self._columns:
-            self._columns[name] = Column.stacked(self._codes_of(name).astype(np.int64), self.values(name), self.lengths)
+            self._columns[name] = Column.stacked(self.codes(name).astype(np.int64), self.values(name), self.lengths)
         return self._columns[name]
 
-    def _codes_of(self, name: str) -> NDArray[Any]:
+    def codes(self, name: str) -> NDArray[Any]:
+        """Each cell's place among its own table's values."""
         tables = zip(self._varying, self.lengths, strict=True)
         return self._unpack.narrow([codes.get(name, [length]) for codes, length in tables])
 
     def having(self, name: str, wanted: Collection[Value]) -> Ints:
         """The cells whose value of a dimension is one of some."""
-        codes, found = self._codes_of(name), np.empty(sum(self.lengths), np.bool_)
+        codes, found = self.codes(name), np.empty(sum(self.lengths), np.bool_)
         for values, length, end in zip(self.values(name), self.lengths, accumulate(self.lengths), strict=True):
             matching(Column(codes, values), wanted).take(codes[end - length : end], out=found[end - length : end])
         return found.nonzero()[0]
 
     def column_at(self, name: str, cells: Ints, used_only: bool) -> Column:
         """Some cells' part of a column, with all its values or only theirs."""
-        return stacked_runs(
-            self._codes_of(name)[cells], self.values(name), lengths_among(cells, self.lengths), used_only
-        )
+        return stacked_runs(self.codes(name)[cells], self.values(name), lengths_among(cells, self.lengths), used_only)
 
     def spans(self, periods: Sequence[Period]) -> Spans:
         """When each cell's events happened, given each table's period."""
@@ -136,17 +137,17 @@ class Packed:
     def coded_spans(self, periods: Sequence[Period]) -> tuple[Ints, Spans]:
         """The same as a code for each cell, and the few spans that the codes stand for."""
         whole = Spans(np.array([each.start for each in periods]), np.array([each.end for each in periods])).keys()
-        keys = [values.get(TIME) or [key] for (values, _), key in zip(self._values_and_folds, whole, strict=True)]
+        keys = [values.get(TIME) or [key] for (values, _), key in zip(self.labels, whole, strict=True)]
         firsts = np.repeat(list(accumulate(map(len, keys[:-1]), initial=0)), self.lengths)
-        return self._codes_of(TIME).astype(np.int64) + firsts, Spans.from_keys(list(chain.from_iterable(keys)))
+        return self.codes(TIME).astype(np.int64) + firsts, Spans.from_keys(list(chain.from_iterable(keys)))
 
     def is_folded(self, name: str) -> bool:
-        return any(name in folds for _, folds in self._values_and_folds)
+        return any(name in folds for _, folds in self.labels)
 
     def folds(self, name: str, only: Collection[Value] | None = None) -> dict[int, Fold]:
         """By the place of each table in which a dimension has been folded. It may be right `only` for some values."""
         found = {}
-        for place, (values, folds) in enumerate(self._values_and_folds):
+        for place, (values, folds) in enumerate(self.labels):
             if name in folds:
                 (default, missed), own = folds[name], values[name]
                 if only is None or len(only) > FEW_VALUES:
@@ -193,28 +194,43 @@ class Packed:
             {name: Measure(ragged(each.exact), lazy(each.digests)) for name, each in whole.measures.items()},
         )
 
+    def check_boundaries(self) -> None:
+        """Raise `ValueError` if any of a table's arrays reaches into the next table's. Call it after `cells`."""
+        fits = [array[0] == length for own, length in zip(self._codes, self.lengths, strict=True) for array in own]
+        for name, whole in self._whole.items():
+            sizes = np.diff(whole.edges[list(accumulate(self.lengths, initial=0))]).tolist()
+            for (shortfall, *runs), cells, _, length, size in zip(*self._parts(name), self.lengths, sizes, strict=True):
+                fits += [shortfall[0] == length, sum(run[0] for run in runs) == size]
+                fits += [0 <= cell < length for cell in cells]
+        if not all(fits):
+            raise ValueError("its arrays do not match its cells")
+
     def _unpack_visitors(self, wanted: Wanted) -> Visitors | None:
         precisions = {packed[0] for packed in self._visitors if packed is not None}
         if len(precisions) > 1:
             raise ValueError("HLL sketches of different precision cannot be united")
         if not precisions:
             return None
-        exact, cells, frames = self._parts([None if packed is None else packed[1:] for packed in self._visitors])
+        exact, cells, frames = self._parts(None)
         self._unpack.charge_frames(chain.from_iterable(frames))
         sketches = _Lazy(self.lengths, cells, frames, 1, lambda frame: [unpack_registers(frame)])
-        return Visitors(self._ragged("visitors", exact, wanted), sketches, precisions.pop())
+        return Visitors(self._ragged(None, exact, wanted), sketches, precisions.pop())
 
     def _unpack_measure(self, name: str, wanted: Wanted) -> Measure:
-        exact, cells, blocks = self._parts([measures.get(name) for measures in self._measures])
+        exact, cells, blocks = self._parts(name)
         digests = _Lazy(self.lengths, cells, blocks, BLOCK, partial(_unpack_digests, self._unpack))
-        return Measure(self._ragged(f"measure {name}", exact, wanted), digests)
+        return Measure(self._ragged(name, exact, wanted), digests)
 
-    def _parts(self, packed: list[Any]) -> Iterator[Sequence[Any]]:
-        """The tables' ragged, their sketched cells, and their sketches. A table that lacks them gets empty ones."""
+    def _parts(self, measure: str | None) -> Iterator[Sequence[Any]]:
+        """The tables' ragged, sketched cells and sketches, of a measure or the visitors. Those lacking are empty."""
+        if measure is None:
+            packed = [None if each is None else each[1:] for each in self._visitors]
+        else:
+            packed = [each.get(measure) for each in self._measures]
         pairs = zip(packed, self.lengths, strict=True)
         return zip(*(([[length]], [], []) if each is None else each for each, length in pairs), strict=True)
 
-    def _ragged(self, name: str, packed: Sequence[list[Any]], wanted: Wanted) -> Ragged:
+    def _ragged(self, name: str | None, packed: Sequence[list[Any]], wanted: Wanted) -> Ragged:
         if wanted is not None and not wanted.all():
             return _unpack_ragged(self._unpack, packed, self.counts, wanted)
         if name not in self._whole:

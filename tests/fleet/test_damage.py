@@ -25,8 +25,10 @@ from logsketch.sketches.fleet.frames import (
     read_frames,
     write_frames,
 )
+from logsketch.sketches.fleet.soundness import RowChecker
 from logsketch.sketches.periods import Level
 from logsketch.sketches.rollups import is_plain
+from logsketch.sketches.summary.arrays import pack_numbers
 from logsketch.sketches.summary.decoding import decode
 from logsketch.sketches.summary.encoding import encode
 from support.fleet import MARCH, rewrite
@@ -182,3 +184,21 @@ def test_no_mutation_of_a_payload_crashes_the_process_that_takes_it():
     assert done.returncode == 0, done.stderr
     accepted, refused = map(int, done.stdout.split())
     assert accepted > 100 and refused > 1000
+
+
+@pytest.mark.parametrize("part", ["codes", "values"])
+def test_tables_that_are_checked_together_cannot_make_up_for_each_other(host, part):
+    def resized(row, by):
+        outline = msgpack.unpackb(row.payload)
+        arrays = outline[3] if part == "codes" else outline[5]["size"][0]
+        arrays[-1] = pack_numbers(np.zeros(arrays[-1][0] + by, np.int64))
+        return replace(row, payload=msgpack.packb(outline))
+
+    web = host("web")
+    save(web.settings, *(random_events(hour, 300, MARCH + hour * HOUR, MARCH + (hour + 1) * HOUR) for hour in (0, 1)))
+    with web.export().open("rb") as file:
+        first, second = {row.start: row for row in read_frames(file) if isinstance(row, Row)}.values()
+    for by in (0, 1):
+        rows, checker = [resized(first, by), resized(second, -by)], RowChecker(14)
+        checker.look_ahead(rows)
+        assert [checker.passes(row) for row in rows] == [not by] * 2
