@@ -31,12 +31,13 @@ def query(
     totals: bool = False,
     episodes: Place = None,
     from_logs: bool = False,
+    lazy: bool = False,
     **options: Any,
 ) -> Answer:
     """Roll up, drill down, filter and pivot.
 
     The options are those of `logsketch query`, such as `by`, `where`, `since` and `top`. With `totals`, the answer
-    has the grand total too.
+    has the grand total too. With `lazy` and `from_logs`, `rows` may be a sequence that makes each row as it is read.
     """
     reports = {name: options.pop(name, False) for name in REPORTS}
     settings, asked = _read(store, config, dataset, options)
@@ -45,7 +46,7 @@ def query(
 
         if any(reports.values()):
             raise UsageError(f"--{max(reports, key=reports.__getitem__)} does not go with --from-logs")
-        return ask_logs(settings, asked, totals=totals)
+        return ask_logs(settings, asked, totals=totals, lazy=lazy)
     listed = Path(episodes) if episodes else settings.lookup_file()
     with Store.open(settings.store) as opened:
         return ask(opened, asked, listed, totals=totals, **reports)

@@ -37,6 +37,7 @@ def query(output: str, chart: bool, **options: Any) -> None:
     logsketch query --by browser --where bot=false --columns visitors --chart
     logsketch query app --by exception --since today --new
     """
-    found = library.query(**prepared(options, output, chart=chart))
-    click.echo(render(found, output, chart=chart), nl=False)
+    found = library.query(**prepared(options, output, chart=chart), lazy=output in ("csv", "json"))
+    for text in render(found, output, chart=chart):
+        click.echo(text, nl=False)
     tell(found.notes + ["Nothing matches."] * (output == "table" and not found.rows))

@@ -1,5 +1,6 @@
 """An answer in the form that was asked for."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ...config.datasets import DATASETS
@@ -24,8 +25,8 @@ def prepared(options: dict[str, Any], output: str, *, chart: bool) -> dict[str, 
     return options | columns | {"totals": wide or output == "table"}
 
 
-def render(answer: Answer, output: str, *, chart: bool = False) -> str:
-    """Show the figures that the query names; by default all, or as many as suit a table."""
+def render(answer: Answer, output: str, *, chart: bool = False) -> Iterable[str]:
+    """The text in pieces, with the figures that the query names; by default all, or as many as suit a table."""
     columns = answer.query.columns
     figures = chosen(answer, columns)
     if output in ("json", "arff"):
@@ -36,4 +37,4 @@ def render(answer: Answer, output: str, *, chart: bool = False) -> str:
         figures = with_roles(answer, figures, ("previous", "change"))
     if output == "csv":
         return as_csv(answer, with_roles(answer, figures, ("low", "high") if answer.is_estimated else ()))
-    return table(answer, figures, chart=chart) if answer.rows else ""
+    return [table(answer, figures, chart=chart)] if answer.rows else []

@@ -145,7 +145,7 @@ def answer_query(request: Request, asking: Callable[[Request, dict[str, Any]], A
     name = _file_name(options)
     output, chart = options.pop("output", "json"), options.pop("chart", False)
     found = asking(request, prepared(options, output, chart=chart))
-    return _noted(render(found, output, chart=chart), output, found.notes, name)
+    return _noted("".join(render(found, output, chart=chart)), output, found.notes, name)
 
 
 def _histogram(request: Request, memo: Memo | None = None) -> Response:

@@ -22,7 +22,8 @@ _WIDE, _VECTOR = ir.IntType(128), ir.VectorType(BYTE, LANES)
 Bytes = Annotated[Any, BYTES]
 """Supports `len`, and reading and writing `text[index]` as an `int`."""
 Words = Annotated[Any, ArrayType(ctypes.c_int64)]
-"""The same for items of 64 bits."""
+HalfWords = Annotated[Any, ArrayType(ctypes.c_int32)]
+"""The same for items of 64 and of 32 bits."""
 Numbers = Annotated[Any, NUMBERS]
 """The same for items of any width. Those of fewer than 64 bits are read without a sign."""
 Unsigned = Annotated[Any, types.uint64]
@@ -136,13 +137,17 @@ def copy_lanes(context: Any, builder: Any, text: Any, at: Any, target: Any, targ
     return context.get_dummy_value()
 
 
-@_instruction(types.none, BYTES, types.int64)
-def prefetch(context: Any, builder: Any, text: Any, at: Any) -> Any:
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    offset = builder.mul(values[1], INT(ctypes.sizeof(signature.args[0].item)))
     hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # For reading, to be kept near, as data.
-    arguments = [locate(context, builder, text, at, 0), *hints]
+    arguments = [builder.gep(builder.extract_value(values[0], 0), [offset]), *hints]
     kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
     builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
     return context.get_dummy_value()
+
+
+prefetch: Callable[[Any, int], None] = intrinsic(lambda _, array, at: (types.none(array, types.int64), _prefetch))
+"""Start to fetch an item of `Bytes`, `HalfWords` or `Words`. Any index is harmless."""
 
 
 @_instruction(types.int64, types.int64)

@@ -1,6 +1,6 @@
 """Answering a query: choosing and ordering rows, totals, pivots and the comparison with the period before."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -32,15 +32,15 @@ class Answer:
     """Every total is merged from the sketches: visitors do not add, and quantiles do not average."""
 
     query: Query
-    rows: list[Row]
+    rows: Sequence[Row]
     """With a pivot, one for each pair of a row and a column, with the pivot's dimension after those of `by`."""
     notes: list[str]
     """What the asker should know about the edges of the answer."""
     groups: int = 0
     """How many rows there were before `top`."""
     total: Row | None = None
-    row_totals: list[Row] = field(default_factory=list)
-    column_totals: list[Row] = field(default_factory=list)
+    row_totals: Sequence[Row] = field(default_factory=list)
+    column_totals: Sequence[Row] = field(default_factory=list)
     measures: Collection[str] = ()
     distinct_name: str | None = None
     """What a table calls the distinct count, if not by its column's name."""

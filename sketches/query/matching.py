@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...config.errors import UsageError
 from ...config.times import HOUR
+from ..addresses.values import among
 from ..events import Column, Events, Ints, Value
 from ..summary.grouping import DROP, compact, group
 from .calendar import WITHIN_A_DAY
@@ -83,7 +84,7 @@ class Rows:
 
         column = self.column(each.dimension)
         if each.pattern is None:
-            return where_values(column, each.values.__contains__) ^ each.negated
+            return among(column.values, each.values).take(column.codes) ^ each.negated
         return where_values(compact(column), passes)
 
     @cached_property

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...config.settings import Settings
 from ...config.sources import Duration, Source
+from ...sketches.addresses.values import Addresses
 from ...sketches.events import MISSING, VALUE_BITS, Column, Events, Ints
 from ..enrich import values
 from ..enrich.enricher import Enricher
@@ -20,7 +21,7 @@ from ..scan.pattern import Layout
 from ..scan.scanner import DERIVING, Scanner
 from ..scan.state import Clock, Emit
 from . import dates, roles
-from .clients import AddressTexts, ProxyDetector
+from .clients import ProxyDetector
 from .plan import EXPONENTS, Dimensions, Measure, Planner, Raw, Wanted
 from .stock_log4j import OTHER_EVENT
 
@@ -108,7 +109,7 @@ class CompiledFormat:
         # A source's own dimension may have one of these names, and then keeps its meaning.
         unstored = {name for name in wanted.only or () if name not in source.dimensions}
         self._raw_dimensions: list[str] = [name for name in ("path", "agent", "user") if name in unstored]
-        self._address_texts = {name: AddressTexts(name == "network") for name in unstored & {"client", "network"}}
+        self._address_dimensions = unstored & {"client", "network"}
         parts = [dates.parts_of(layout.line) for layout in layouts]
         self._has_offsets = all(Part.OFFSET in known for known in parts)
         self._lacks_year = any(not known & {Part.YEAR, Part.SHORT_YEAR, Part.EPOCH} for known in parts)
@@ -198,8 +199,8 @@ class CompiledFormat:
             dimensions["country"] = countries.column(high, low)
         for name in self._raw_dimensions:
             dimensions[name] = self._raw_text(name)
-        for name, texts in self._address_texts.items():
-            dimensions[name] = texts.column(high, low, self._client_name)
+        for name in self._address_dimensions:
+            dimensions[name] = Addresses.column(high, low, self._client_name, networks=name == "network")
 
     def _client_name(self, row: int) -> str:
         span = max(int(self.scanner.column(Raw("client"))[row]), 0) if Raw("client") in self._targets else 0

@@ -16,7 +16,10 @@ from .parts import PartReader, Unavailable, on_every_core
 from .selection import select
 
 
-def ask_logs(settings: Settings, query: Query, totals: bool = False, workers: int | None = None) -> Answer:
+def ask_logs(
+    settings: Settings, query: Query, totals: bool = False, workers: int | None = None, *, lazy: bool = False
+) -> Answer:
+    """With `lazy`, rows may be made only as they are read."""
     with TemporaryDirectory(prefix="logsketch-") as folder:
         since, until = ExactAnswer(query, Path(folder)).range
         parts, notes = select(settings, query, since, until, filtered=not query.returning and not query.also)
@@ -48,6 +51,6 @@ def ask_logs(settings: Settings, query: Query, totals: bool = False, workers: in
             else:
                 whole = share
             notes += problems
-        answer = whole.answer(totals=totals)
+        answer = whole.answer(totals=totals, lazy=lazy)
     answer.notes.extend(dict.fromkeys(notes))
     return answer

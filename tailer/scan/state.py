@@ -37,8 +37,6 @@ WORD_PARTS = (3, 4, 5)
 """The lengths of the pieces by which a word is known. A longer word is known by its beginning."""
 WORD_BITS, WORD_FACTOR = 23, 0x2545F4914F6CDD1D
 """A piece's bit is the top bits of the product of this factor and its bytes, as a number."""
-MAX_ADDRESSES = 1 << 20
-ADDRESS_BUCKETS = 2 * MAX_ADDRESSES
 
 NONE = -1
 ANY_BYTE = -2
@@ -241,21 +239,6 @@ class Table(Record):
     shape_codes: Annotated[list[int], c_int32 * (TABLE_CODES + 1)]
     content: Annotated[list[int], c_uint8 * (TABLE_BYTES + _SPARE_VALUES * MAX_VALUE)]
     known_words: Annotated[list[int], c_uint8 * (1 << WORD_BITS - 3)]
-
-
-@record
-class AddressTable(Record):
-    """Distinct addresses, each of two words, numbered in order of arrival."""
-
-    seed: int
-    count: int
-    rows: int
-    addresses: int
-    codes: int
-    """Where `rows` addresses are, and where their codes are to go."""
-    buckets: Annotated[list[int], c_int32 * ADDRESS_BUCKETS]
-    """Zero, or a code plus one."""
-    known: Annotated[list[int], c_int64 * (2 * MAX_ADDRESSES)]
 
 
 @record

@@ -8,7 +8,7 @@ from logsketch.config.errors import UsageError
 from logsketch.config.settings import Settings
 from logsketch.config.sources import Source
 from logsketch.tailer.parsing import Context, End, Parsers
-from support.parsing import MODIFIED, NOON, as_bytes, feed, only, read, rows_of
+from support.parsing import MODIFIED, NOON, as_bytes, only, read, rows_of
 
 T = "[10/Mar/2026:12:00:00 +0000]"
 SOURCE = Source(name="test", paths=(), timezone="UTC")
@@ -46,13 +46,6 @@ def test_clients_and_networks_are_written_as_usual():
     networks = [str(ip_network(f"{client}/{48 if ':' in client else 24}", strict=False)) for client in clients]
     assert [row["client"] for row in rows] == [*clients, "host.example", "192.0.2.9"]
     assert [row["network"] for row in rows] == [*networks, None, "192.0.2.0/24"]
-
-
-def test_clients_stay_exact_when_their_table_starts_anew(monkeypatch):
-    monkeypatch.setattr("logsketch.tailer.formats.clients.MAX_ADDRESSES", 50)
-    clients = [f"192.0.2.{number * 7 % 120}" for number in range(400)]
-    parser = Parsers(Settings(), only={"client"}).for_file(SOURCE, as_bytes(request()), "test.log", MODIFIED)
-    assert feed(parser, [as_bytes(request(client)) for client in clients]).column("client") == clients
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from logsketch.config.times import DAY, HOUR
-from logsketch.sketches.query import exact, external_sort
+from logsketch.sketches.query import exact, external_sort, recording
 from logsketch.sketches.query.request import parse_query
 from support.traffic import at
 
@@ -17,7 +17,8 @@ FIGURES = ("requests", "bytes", "visitors", "duration_p50", "duration_p99", "dur
 @pytest.fixture
 def ask(today, tmp_path, monkeypatch):
     """With so little memory that everything goes through files, and in two processes' worth of parts."""
-    monkeypatch.setattr(exact, "_IN_MEMORY", 10_000)
+    monkeypatch.setattr(recording, "_IN_MEMORY", 10_000)
+    monkeypatch.setattr(external_sort, "_BAND", 1000)
     monkeypatch.setattr(external_sort, "RUN", 20_000)
     monkeypatch.setattr(external_sort, "_STRIDE", 64)
 
@@ -67,3 +68,14 @@ def test_comparisons_intersections_and_times_are_exact(ask, today):
             sql = f"SELECT count(DISTINCT visitor) FROM events WHERE {inside} AND route = ?"
             sql += f" AND visitor IN (SELECT visitor FROM events WHERE {others})"
             assert (row[f"visitors_{name}"],) == today.db.execute(sql, [row["route"]]).fetchone()
+
+
+@pytest.mark.parametrize("sort", [None, "requests:asc", "bytes", "visitors:asc", "duration_p99", "duration_mean:asc"])
+@pytest.mark.parametrize("top", [None, 7])
+def test_rows_from_arrays_are_those_of_the_general_way(ask, monkeypatch, sort, top):
+    options = {"by": "browser,status,referrer", "sort": sort, "top": top, "until": "2026-03-28T12:00"}
+    listed = ask(**options)
+    monkeypatch.setattr(exact, "can_list", lambda _: False)
+    general = ask(**options)
+    assert len(general.rows) >= 7
+    assert (listed.rows, listed.total, listed.groups) == (general.rows, general.total, general.groups)
