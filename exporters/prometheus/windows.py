@@ -140,7 +140,7 @@ def top_gauges(
     where = tuple(map(parse_filter, _filters(top)))
     query = replace(query, by=top.by, since=during.since, until=during.until)
     pinned = Filter(top.by[-1], frozenset(settings.sketches.pin.get(top.by[-1], ())))
-    rows = answer(tx, replace(query, where=(*where, pinned))).rows if pinned.values else []
+    rows = [*answer(tx, replace(query, where=(*where, pinned))).rows] if pinned.values else []
     where += (pinned._replace(negated=True),) * bool(pinned.values)
     size = len(rows) + settings.metrics.top
     for part in _PAGES_FIRST if "route" in top.by else [()]:

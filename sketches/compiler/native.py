@@ -23,7 +23,6 @@ import llvmlite
 import llvmlite.binding as llvm
 import msgpack
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from ...config.errors import LogsketchError
@@ -67,7 +66,7 @@ class Kernel:
         return result.value
 
 
-def _address(array: NDArray[Any]) -> int:
+def _address(array: Any) -> int:
     """Raises `TypeError` unless the array is contiguous."""
     if array.flags.writeable or not array.flags.c_contiguous:
         return ctypes.addressof(_NO_BYTES.from_buffer(array))

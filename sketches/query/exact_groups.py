@@ -103,7 +103,7 @@ class ExactGroups:
         values, sizes = self._total(total_for(figure)).take(numbers), self._total(Total(column_for(figure)))
         if figure.statistic in ("under", "mean", "logged"):
             whole = self.events if figure.statistic == "logged" else sizes
-            values = values / np.maximum(whole.take(numbers), 1)
+            return FigureColumn(values / np.maximum(whole.take(numbers), 1), sizes[numbers] > 0)
         return FigureColumn(values, (sizes > 0).take(numbers))
 
     def _in_steps(self, work: Callable[[list[Figure], Ints], Ints], figures: list[Figure], numbers: Ints) -> Ints:
@@ -161,7 +161,7 @@ class ExactGroups:
             pairs = np.empty(len(kept.groups), np.int64)
             return pairs[: kernels.pick_from_buckets(wanted, *scale, *kept, VALUE_BITS, pairs)]
 
-        found, before = np.zeros_like(ranks), 0
+        found, before = np.zeros(ranks.shape, np.int64), 0
         for pairs, repeats in sorted_counts(map(picked, self._read(column, numbers)), self._recording.folder):
             running = before + repeats.cumsum()
             here = (ranks > before) & (ranks <= (before := before + int(repeats.sum())))

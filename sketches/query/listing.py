@@ -48,7 +48,7 @@ class Listing(Sequence[Row]):
         readings = self.keys.take(self.numbers), {figure: each.bounded() for figure, each in self.figures.items()}
         return iter(as_rows(self.query, [readings], self.measures).values())
 
-    def plain_column(self, name: str) -> NDArray[np.uint8] | Ints | None:
+    def plain_column(self, name: str) -> NDArray[Any] | None:
         """A column as `Addresses.plain_texts` or as whole numbers, if it has such a form and no nulls."""
         if name in self.query.by:
             return None if self.keys.addresses is None else self.keys.addresses.plain_texts(self.numbers)
