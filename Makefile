@@ -10,9 +10,9 @@ FOLDERS := cli config exporters sketches systemd tailer
 run: .venv/installed
 	$(BIN)/logsketch $(if $(LOGS),run $(foreach log,$(LOGS),'$(log)'),demo) $(ARGS)
 
-## Run the tests; those that need a real server skip where it is missing.
+## Run the tests, on up to four cores; those that need a real server skip where it is missing.
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -4,17 +4,16 @@ import http.client
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
-from .programs import eventually, free_port, require
+from .programs import Server, free_port, require
 
 COMBINED = r"%h %l %u %t \"%r\" %>s %O \"%{Referer}i\" \"%{User-Agent}i\""
 
 
-class Apache:
+class Apache(Server):
     """Runs inside a `with` block.
 
         with Apache(tmp_path, f'CustomLog access.log "{COMBINED} %D"', modules=["headers"]) as apache:
@@ -31,7 +30,7 @@ class Apache:
         self._lines = lines
         self._modules = ["mpm_event", "authz_core", *modules]
 
-    def __enter__(self):
+    def _start(self):
         program = require("apache2")
         # Apache's children give up root, and could not enter pytest's private folders.
         self.documents = Path(tempfile.mkdtemp(prefix="logsketch-documents-"))
@@ -52,22 +51,14 @@ class Apache:
         ]
         self.config.write_text("\n".join(lines) + "\n")
         # A group of its own, because Apache signals its whole process group.
-        self.process = subprocess.Popen([program, "-f", self.config, "-DFOREGROUND"], start_new_session=True)
-        try:
-            eventually(self._listening, 30)
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+        return subprocess.Popen([program, "-f", self.config, "-DFOREGROUND"], start_new_session=True)
 
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.documents)
 
-    def _listening(self):
-        assert self.process.poll() is None, "Apache did not start; see its standard error and error.log"
-        socket.create_connection(("127.0.0.1", self.port)).close()  # A connection without a request is not logged.
-        return (self.root / "httpd.pid").exists()
+    def _is_ready(self):
+        return super()._is_ready() and (self.root / "httpd.pid").exists()
 
     def get(self, path="/index.html", headers=None, method="GET"):
         """The status and the body of one request."""

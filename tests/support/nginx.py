@@ -1,13 +1,12 @@
 """A real nginx on a loopback port."""
 
-import socket
 import subprocess
 from pathlib import Path
 
-from .programs import eventually, free_port, require
+from .programs import Server, free_port, require
 
 
-class Nginx:
+class Nginx(Server):
     """Runs inside a `with` block. `http` is the inside of that block of nginx.conf, with PORT for the port.
 
     Relative paths are under `root`. Its one process keeps the user's rights, so it can read pytest's private folders.
@@ -18,7 +17,7 @@ class Nginx:
         self.config = self.root / "nginx.conf"
         self._http = http.replace("PORT", str(self.port))
 
-    def __enter__(self):
+    def _start(self):
         program = require("nginx")
         self.root.mkdir(parents=True, exist_ok=True)
         temporary = "".join(
@@ -28,19 +27,4 @@ class Nginx:
             f"daemon off;\nmaster_process off;\npid nginx.pid;\nerror_log {self.root}/error.log notice;\nevents {{}}\n"
             f"http {{\n{temporary}{self._http}\n}}\n"
         )
-        self.process = subprocess.Popen([program, "-p", self.root, "-c", self.config, "-e", self.root / "error.log"])
-        try:
-            eventually(self._listening, 30)
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait()
-
-    def _listening(self):
-        assert self.process.poll() is None, "nginx did not start; see its standard error and error.log"
-        socket.create_connection(("127.0.0.1", self.port)).close()  # A connection without a request is not logged.
-        return True
+        return subprocess.Popen([program, "-p", self.root, "-c", self.config, "-e", self.root / "error.log"])

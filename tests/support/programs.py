@@ -52,6 +52,28 @@ def eventually(check, seconds=90):
     return result
 
 
+class Server:
+    """A program on a loopback port, which runs inside a `with` block. A subclass gives `_start` and sets `port`."""
+
+    def __enter__(self):
+        self.process = self._start()
+        try:
+            eventually(self._is_ready)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait()
+
+    def _is_ready(self):
+        assert self.process.poll() is None, f"{self.process.args[0]} did not start; see its standard error and its log"
+        socket.create_connection(("127.0.0.1", self.port)).close()  # A connection without a request is not logged.
+        return True
+
+
 def logsketch(*arguments, status=0, **options):
     done = subprocess.run([LOGSKETCH, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == status, done.stderr

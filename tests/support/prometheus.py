@@ -15,10 +15,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from logsketch.exporters.grafana.setup import remote_read_lines
 
-from .programs import LOGSKETCH, eventually, free_port, require
+from .programs import LOGSKETCH, Server, eventually, free_port, require
 
 
-class Prometheus:
+class Prometheus(Server):
     """Runs inside a `with` block, scraping each `host:port` every second. It loads any blocks put in `data`.
 
     `history` is the URL of a daemon to use for remote read.
@@ -28,11 +28,12 @@ class Prometheus:
         self.folder = Path(folder)
         self.data = self.folder / "data"
         self.data.mkdir(parents=True)
-        self._address = f"127.0.0.1:{free_port()}"
+        self.port = free_port()
+        self._address = f"127.0.0.1:{self.port}"
         self._job = {"job_name": "logsketch", "scrape_interval": "1s", "static_configs": [{"targets": targets}]}
         self._remote_read = remote_read_lines(history) if history else ""
 
-    def __enter__(self):
+    def _start(self):
         config = self.folder / "prometheus.yml"
         config.write_text(f"scrape_configs: {json.dumps([self._job])}\n{self._remote_read}")
         flags = {
@@ -42,17 +43,14 @@ class Prometheus:
             "storage.tsdb.retention.time": "100y",
             "log.level": "error",
         }
-        self._process = subprocess.Popen([require("prometheus"), *(f"--{key}={flags[key]}" for key in flags)])
-        try:
-            eventually(lambda: urlopen(f"http://{self._address}/-/ready").read())
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+        return subprocess.Popen([require("prometheus"), *(f"--{key}={flags[key]}" for key in flags)])
+
+    def _is_ready(self):
+        return super()._is_ready() and urlopen(f"http://{self._address}/-/ready").read()
 
     def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
     def ask(self, endpoint, **parameters):
         try:
