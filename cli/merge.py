@@ -19,6 +19,7 @@ from ..sketches.store.counting import count_events, describe
 from ..sketches.store.database import FILE
 from ..sketches.store.replication import ALL, rows_after
 from ..sketches.store.store import Store
+from ..tailer.heap import keep_freed_memory
 from .asking import tell
 from .confirm import confirm_options, confirmed
 from .options import store_options
@@ -74,6 +75,7 @@ def merge(
                 changes += rehearsal.losses()
     if not confirmed(changes or ["Nothing would be removed."] * dry_run, dry_run=dry_run, yes=yes):
         return
+    keep_freed_memory()
     with Store.create(merging) as opened:
         for host in forget:
             hosts.forget(opened, host)

@@ -166,15 +166,15 @@ def put(
         _delete(db, rollup, period, "origin = ? AND revision >= ? AND revision < ?", (origin, first, revision))
     if kind != Kind.SUMMARY:
         others = "SELECT 1 FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? LIMIT 1"
-        alone = not db.execute(others, (rollup.id, *period)).fetchone()
+        alone = not db.execute(others, (rollup.id, *map(int, period))).fetchone()
         outdate(db, rollup, period, origin, outdated, settled=alone)
     payload = _keep(db, period, origin, delta.payload)
     check = checksum(piece_label(rollup, period, delta.events), delta.payload)
     summed = (rollup.id, *period, origin, kind, revision, delta.events, len(delta.payload))
+    (number,) = db.execute("SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'pieces'").fetchone()
     db.execute(
-        "INSERT INTO pieces SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id + ?"
-        " FROM (SELECT coalesce(max(seq), 0) + 1 AS id FROM sqlite_sequence WHERE name = 'pieces')",
-        (*summed, check, payload, first, sum(summed) + first),
+        "INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (number, *map(int, summed), check, payload, first, number + sum(summed) + first),
     )
 
 
@@ -186,10 +186,10 @@ def _keep(db: sqlite3.Connection, period: Period, origin: int, payload: bytes) -
             blob.write(payload)
         return number
     same = db.execute(
-        "SELECT payload FROM pieces INDEXED BY pieces_by_time CROSS JOIN payloads ON payloads.id = payload"
-        " WHERE rollup IN (SELECT id FROM rollups)"
-        " AND level = ? AND start = ? AND origin = ? AND size = ? AND bytes = ?",
-        (*period, origin, len(payload), payload),
+        "SELECT payload FROM rollups CROSS JOIN pieces INDEXED BY pieces_by_time ON rollup = rollups.id"
+        " CROSS JOIN payloads ON payloads.id = payload"
+        " WHERE level = ? AND start = ? AND origin = ? AND size = ? AND bytes = ? LIMIT 1",
+        (*map(int, period), origin, len(payload), payload),
     ).fetchone()
     return int(same[0] if same else db.execute("INSERT INTO payloads VALUES (NULL, ?)", (payload,)).lastrowid or 0)
 
@@ -245,9 +245,9 @@ def outdate(
 
 def _delete(db: sqlite3.Connection, rollup: StoredRollup, period: Period, where: str, values: tuple[int, ...]) -> None:
     """Delete pieces that lie inside a period."""
-    levels = ", ".join(str(level) for level in range(period.level + 1))
-    db.execute(
-        "DELETE FROM pieces INDEXED BY pieces_by_time"
-        f" WHERE rollup = ? AND level IN ({levels}) AND start >= ? AND start < ? AND {where}",
-        (rollup.id, period.start, period.end, *values),
-    )
+    # Mostly there are none. A query for each level finds that out soonest, since `IN` makes a table of its list.
+    inside = "rollup = ? AND level = ? AND start >= ? AND start < ?"
+    query, end = f"SELECT id FROM pieces INDEXED BY pieces_by_time WHERE {inside} AND {where}", period.end
+    for level in range(period.level + 1):
+        if found := db.execute(query, (rollup.id, level, period.start, end, *values)).fetchall():
+            db.executemany("DELETE FROM pieces WHERE id = ?", found)
