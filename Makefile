@@ -41,7 +41,7 @@ clean:
 	rm -rf .venv .bench build dist *.egg-info
 
 $(BIN)/python:
-	$(if $(PYTHON),,$(error Python 3.11 to 3.13 is needed; get it with `sudo dnf install python3.12`, `sudo apt install python3.12-venv` or `uv python install 3.13`))
+	$(if $(PYTHON),,$(error Python 3.11 to 3.13 is needed; get it with `sudo dnf install python3.12`, `sudo apt install python3.11-venv` or `uv python install 3.13`))
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/installed: pyproject.toml | $(BIN)/python

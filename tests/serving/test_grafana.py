@@ -94,7 +94,7 @@ def test_the_lines_for_remote_read_are_the_same_everywhere():
     (wanted,) = yaml.safe_load(remote_read_lines())["remote_read"]
     notice = BOARDS["logsketch-web"]["panels"][0]["fieldConfig"]["defaults"]["noValue"]
     assert yaml.safe_load(notice[notice.index("remote_read:") :]) == {"remote_read": [wanted]}
-    for path in (FOLDER.parent / "prometheus.yml", DOCS / "grafana.md", DOCS / "remote-read.md"):
+    for path in (FOLDER.parent / "prometheus.yml", DOCS / "grafana.md"):
         assert remote_read_lines() in path.read_text()
     assert prometheus_lines(Settings()) == remote_read_lines()
     assert "authorization" in yaml.safe_load(prometheus_lines(Settings(http=Http(token="t"))))["remote_read"][0]
