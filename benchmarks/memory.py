@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import islice
 
 import msgspec
-import numpy as np
 
 from logsketch.config.settings import Settings
 from logsketch.config.times import DAY, HOUR
@@ -42,7 +41,7 @@ def later(delta, days):
         return delta._replace(period=period, payload=msgspec.msgpack.encode(sample))
     cells = Packed([delta.payload]).cells()
     exact = cells.visitors.exact
-    others = Ragged.sort(np.arange(len(cells)).repeat(exact.sizes), exact.values ^ days, len(cells))
+    others = Ragged(exact.edges, exact.values ^ days).sort()
     return Delta.of("access", delta.rollup, period, replace(cells, visitors=replace(cells.visitors, exact=others)))
 
 

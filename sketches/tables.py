@@ -1,7 +1,8 @@
 """From one period's events to its tables: the rollups, the counts by the minute, and the sample."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from .summary.cells import Cells
 from .summary.encoding import encode
 from .summary.folding import Familiar, Fold, Limits
 from .summary.hll import Coupons, coupons_of
+from .summary.ragged import RowValues
 from .summary.spans import TIME, time_column
 
 
@@ -28,12 +30,14 @@ def tabulate(
     rollups = rollups_for(settings, events.dataset, events.dimensions)
     columns = {name: _simplified(events.dimension(name)) for name in sorted({"source"}.union(*rollups))}
     visitors = None if events.visitors is None else Coupons(coupons_of(events.visitors), settings.sketches.precision)
+    measures = {name: RowValues.ascending(values) for name, values in events.measures.items()}
+    sketch = partial(Cells.of, folds={}, visitors=visitors, measures=measures)
     quiet = is_quiet(level, len(events))
     limits = replace(limits_for(settings, events.dataset, level, quiet=quiet), familiar=familiar)
     has_minutes = dataset.by_minute and period.end > now - seconds(settings.retention.minutes)
     minutes = {TIME: time_column(events.times, np.arange(period.start, period.end + 1, MINUTE))}
     if quiet and dataset.by_minute:
-        cells = Cells.of(events, columns | minutes, {}, visitors, limits, exact=len(events))
+        cells = sketch(columns | minutes, limits=limits, exact=len(events))
         if not cells.folds:
             yield [*rollups, SAMPLE, *([MINUTES] if has_minutes else [])], encode(cells)
             return
@@ -42,15 +46,15 @@ def tabulate(
         edges = zone_edges(settings, period)
         cut = {TIME: time_column(events.times, edges)} if len(edges) > 2 else {}
         if quiet:
-            yield rollups, encode(Cells.of(events, columns | cut, {}, visitors, limits))
+            yield rollups, encode(sketch(columns | cut, limits=limits))
         else:
-            for rollup, cells in _rollup_tables(events, rollups, columns | cut, visitors, limits):
+            for rollup, cells in _rollup_tables(sketch, rollups, columns | cut, limits):
                 yield [rollup], encode(cells)
     if has_minutes:
         keys = {name: columns[name] for name in ("source", *dataset.by_minute)} | minutes
-        yield [MINUTES], encode(Cells.of(replace(events, measures={}), keys, {}, None, Limits(cells=MAX_MINUTE_CELLS)))
+        yield [MINUTES], encode(Cells.of(keys, {}, None, {}, Limits(cells=MAX_MINUTE_CELLS)))
     if dataset.by_minute and may_be_complete(level, len(events)):
-        yield [SAMPLE], encode(Cells.of(events, columns | minutes, {}, visitors, Limits(), exact=len(events)))
+        yield [SAMPLE], encode(sketch(columns | minutes, limits=Limits(), exact=len(events)))
     elif dataset.by_minute:
         rows = replace(events, dimensions=columns, visitors=None if visitors is None else visitors.coupons)
         drawn = draw(rows, level, dataset.outcomes, settings.sketches.pin, settings.sketches.precision)
@@ -64,7 +68,7 @@ def _simplified(column: Column) -> Column:
 
 
 def _rollup_tables(
-    events: Events, rollups: list[Rollup], columns: dict[str, Column], visitors: Coupons | None, limits: Limits
+    sketch: Callable[..., Cells], rollups: list[Rollup], columns: dict[str, Column], limits: Limits
 ) -> Iterator[tuple[Rollup, Cells]]:
     """Each dimension is folded once, for all the rollups that have it."""
     folded, folds = dict(columns), dict[str, Fold]()
@@ -84,5 +88,5 @@ def _rollup_tables(
             constants = {name: Column.constant(folded[name].values[0], len(cells)) for name in names}
             made[rollup] = Cells.merge([replace(cells, keys=constants | cells.keys)], names)
         else:
-            made[rollup] = Cells.of(events, {name: folded[name] for name in names}, folds, visitors, limits)
+            made[rollup] = sketch({name: folded[name] for name in names}, folds=folds, limits=limits)
         yield rollup, made[rollup]

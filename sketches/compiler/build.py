@@ -28,6 +28,9 @@ def object_code(module: str) -> bytes:
 
     # Processors guess a chain of comparisons better than a jump through a table, the more so in a virtual machine.
     llvm.set_option("logsketch", "--min-jump-table-entries=1000")
+    if long_loops:  # A copy of each loop for each width of `Numbers`.
+        for option in ("enable-nontrivial-unswitch", "unswitch-threshold=3000", "enable-unswitch-cost-multiplier=0"):
+            llvm.set_option("logsketch", f"--{option}")
     machine = host_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3 if long_loops else 2)
     tuning.loop_unrolling = tuning.loop_interleaving = tuning.slp_vectorization = False

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...config.datasets import EVERYWHERE
+from ..kernels.constants import CAPACITIES as CAPACITIES
+from ..kernels.constants import LEAST_WIDTH as LEAST_WIDTH
+from ..kernels.constants import K
 from ..summary.digest import Digest
 from ..summary.hll import Registers
-from ..summary.kll import CAPACITIES as CAPACITIES
-from ..summary.kll import LEAST_WIDTH as LEAST_WIDTH
-from ..summary.kll import K
 
 _MAX_NAMES = 100
 _RESERVED = set(EVERYWHERE) - {"source", "minute"}

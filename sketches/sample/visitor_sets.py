@@ -114,7 +114,7 @@ class VisitorSets:
         precision = precision or self.precision
         registers = np.broadcast_to(registers, 1 << precision)
         certain = Coupons(coupons[thresholds == 0], precision)
-        sketched = estimate(np.maximum(registers, certain.registers(np.zeros(len(certain.coupons), np.int64), 1)[0]))
+        sketched = estimate(certain.registers(registers))
         chance = np.bincount(registers, minlength=64) @ 0.5 ** np.arange(64) / len(registers)
         new = (thresholds > 0) & (coupons >> ADDRESS_BITS > registers[coupons & len(registers) - 1])
         weights = ROW_WEIGHTS[thresholds[new]] / chance

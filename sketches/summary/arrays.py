@@ -10,11 +10,14 @@ import zstandard
 from numpy.typing import NDArray
 
 from ..events import Ints
+from ..kernels import kernels
 from .hll import Registers
 
 _OWN_FRAMES = 256
 """From this many numbers, each byte plane gains from a compression table of its own."""
 
+_NARROWEST = [np.min_scalar_type(256**width - 1) for width in range(9)]
+_MISMATCH = "an array's bytes do not match its numbers"
 _OBJECT_BYTES = 32
 """What one byte of msgpack can cost as Python objects."""
 _FOUR, _LOW_NIBBLES = np.uint64(4), np.uint64(0x0F0F0F0F0F0F0F0F)
@@ -34,7 +37,7 @@ class _Zstd(threading.local):
 _zstd = _Zstd()
 
 
-def _compress(content: bytes) -> bytes:
+def _compress(content: bytes | memoryview) -> bytes:
     """The library's result keeps room for the worst case, often ten times its size. A copy does not."""
     return bytes(memoryview(_zstd.compress(content)))
 
@@ -45,10 +48,10 @@ def pack_objects(objects: object) -> bytes:
 
 def pack_numbers(numbers: NDArray[Any]) -> list[Any]:
     """Numbers from 0 as their count and byte planes, lowest first: bytes of one significance compress well together."""
-    width = (int(numbers.max(initial=0)).bit_length() + 7) // 8
-    planes = [(numbers >> 8 * index if index else numbers).astype(np.uint8).tobytes() for index in range(width)]
-    frames = planes if len(numbers) >= _OWN_FRAMES or not width else [b"".join(planes)]
-    return [len(numbers), *map(_compress, frames)]
+    count, planes = len(numbers), np.empty(numbers.nbytes, np.uint8)
+    size = count * kernels.split_planes(np.ascontiguousarray(numbers), planes)
+    step = count if count >= _OWN_FRAMES else size or 1
+    return [count, *(_compress(planes.data[start : start + step]) for start in range(0, size, step))]
 
 
 def zigzag(numbers: Ints) -> Ints:
@@ -62,7 +65,7 @@ def unzigzag(numbers: Ints) -> Ints:
 
 def pack_registers(registers: Registers) -> bytes:
     """Two registers to a byte: first their low four bits, then their high ones, which are nearly all 0."""
-    return _compress(_swap_nibbles(registers).tobytes())
+    return _compress(_swap_nibbles(registers).data)
 
 
 def unpack_registers(frame: bytes) -> Registers:
@@ -98,19 +101,24 @@ class Unpacker:
 
     def numbers(self, arrays: Sequence[list[Any]]) -> Ints:
         """Packed arrays end to end. Many small ones cost little more than one large one."""
-        return self.narrow(arrays).astype(np.int64)
+        return self._join(arrays, np.int64)
 
     def narrow(self, arrays: Sequence[list[Any]]) -> NDArray[np.unsignedinteger[Any]]:
         """The same in the narrowest type that holds them."""
-        decompress = _zstd.decompress
-        unpacked = [(array[0], b"".join(map(decompress, array[1:]))) for array in arrays if array[0]]
-        used = max((len(planes) // count for count, planes in unpacked), default=0)
-        width = 1 << max(used - 1, 0).bit_length()
-        numbers = np.zeros((sum(count for count, _ in unpacked), width), np.uint8)
-        for index in range(used):
-            parts = [planes[index * count : (index + 1) * count] or bytes(count) for count, planes in unpacked]
-            numbers[:, index] = np.frombuffer(b"".join(parts), np.uint8)
-        return numbers.view(f"<u{width}").reshape(-1)
+        return self._join(arrays, None)
+
+    def _join(self, arrays: Sequence[list[Any]], kind: type | None) -> NDArray[Any]:
+        decompress, planes, shapes = _zstd.decompress, list[bytes](), list[int]()
+        for count, *frames in arrays:
+            if count:
+                planes += (own := list(map(decompress, frames)))
+                width, rest = divmod(sum(map(len, own)), count)
+                if count < 0 or width > 8 or rest:
+                    raise ValueError(_MISMATCH)
+                shapes += count, width
+        numbers = np.zeros(sum(shapes[::2]), kind or _NARROWEST[max(shapes[1::2], default=0)])
+        kernels.join_planes(np.frombuffer(bytearray().join(planes), np.uint8), np.array(shapes, np.int64), numbers)
+        return numbers
 
 
 class WaryUnpacker(Unpacker):
@@ -135,10 +143,9 @@ class WaryUnpacker(Unpacker):
 
         return msgpack.unpackb(payload, list_hook=counted, object_hook=counted, max_array_len=1 << 16, max_map_len=256)
 
-    def narrow(self, arrays: Sequence[list[Any]]) -> NDArray[np.unsignedinteger[Any]]:
+    def _join(self, arrays: Sequence[list[Any]], kind: type | None) -> NDArray[Any]:
         for count, *frames in arrays:
             self.charge(count * 8)
-            size = sum(abs(zstandard.frame_content_size(frame)) for frame in frames)
-            if type(count) is not int or size > count * 8 or size % max(count, 1):
-                raise ValueError("an array's bytes do not match its numbers")
-        return super().narrow(arrays)
+            if type(count) is not int or sum(abs(zstandard.frame_content_size(each)) for each in frames) > count * 8:
+                raise ValueError(_MISMATCH)
+        return super()._join(arrays, kind)

@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from ..events import Column, Events, Ints
+from ..events import Column, Ints
 from .folding import Fold, Limits, is_foldable
 from .grouping import DROP, add_up, compact, group
 from .hll import Coupons
 from .measure import Measure
-from .ragged import EXACT
+from .ragged import EXACT, RowValues
 from .visitors import Visitors
 
 
@@ -37,21 +37,22 @@ class Cells:
     @classmethod
     def of(
         cls,
-        events: Events,
         columns: dict[str, Column],
         folds: Mapping[str, Fold],
         visitors: Coupons | None,
+        measures: Mapping[str, RowValues],
         limits: Limits,
         exact: int = EXACT,
     ) -> Self:
         """Sketch events by `columns`, which have been folded as `folds` says."""
-        cells, size, keys, folds = _bounded_groups(columns, len(events), None, folds, limits)
-        counts = np.bincount(cells, minlength=size)
+        cells, size, keys, folds = _bounded_groups(columns, len(columns["source"].codes), None, folds, limits)
+        cells = cells.astype(np.min_scalar_type(size))
+        counts = add_up(cells, None, size)
         return cls(
             keys,
             counts,
             None if visitors is None else Visitors.of(cells, visitors, counts, exact),
-            {name: Measure.of(cells, values, size, exact) for name, values in events.measures.items()},
+            {name: Measure.of(cells, values, counts, exact) for name, values in measures.items()},
             folds,
         )
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, chain, compress, count, pairwise
+from itertools import accumulate, chain, compress, count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from ...config.errors import LogsketchError
 from ..events import Column, Ints, Value
+from ..kernels import kernels
 from ..periods import Period
 from .arrays import Unpacker, WaryUnpacker, unpack_registers, unzigzag
 from .cells import Cells
 from .digest import Digest
+from .digesting import digests_from
 from .encoding import BLOCK, VERSION
 from .folding import FEW_VALUES, Fold, matching
 from .measure import Measure
@@ -290,11 +292,7 @@ def _unpack_ragged(unpack: Unpacker, tables: Sequence[list[Any]], counts: Ints, 
         ragged = Ragged.from_sizes(sizes, unpack.numbers(blocks))
     else:
         ragged = Ragged.from_sizes(sizes * wanted, _pick(unpack, blocks, sizes, wanted))
-    if ragged.sizes.max(initial=0) > 1:
-        steps = ragged.values
-        starts = ragged.edges[(ragged.sizes > 0).nonzero()[0]]
-        steps[starts[1:]] -= np.add.reduceat(steps, starts)[:-1]
-        steps.cumsum(out=steps)
+    kernels.add_steps(ragged.edges, ragged.values)
     return ragged
 
 
@@ -311,16 +309,5 @@ def _pick(unpack: Unpacker, blocks: list[Any], sizes: Ints, wanted: NDArray[np.b
 
 def _unpack_digests(unpack: Unpacker, block: list[Any]) -> list[Digest]:
     heads, buckets, steps = block
-    heads = unpack.objects(heads)
-    runs = _cut(unpack.numbers([buckets]), [head[5] for head in heads])
-    klls = _cut(unpack.narrow([steps]).cumsum(dtype="<u4").tobytes(), [4 * head[6] for head in heads])
-    return [
-        Digest(size, total, least, most, first, run, kll)
-        for (size, total, least, most, first, _, _), run, kll in zip(heads, runs, klls, strict=True)
-    ]
-
-
-def _cut(array: Any, lengths: Sequence[int]) -> list[Any]:
-    if min(lengths, default=0) < 0 or sum(lengths) != len(array):
-        raise ValueError("the digests' lengths do not match their contents")
-    return [array[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
+    klls = unpack.narrow([steps]).cumsum(dtype="<u4").tobytes()
+    return digests_from(unpack.objects(heads), unpack.numbers([buckets]), klls)

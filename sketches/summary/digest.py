@@ -14,7 +14,6 @@ import numpy as np
 from datasketches import kll_floats_sketch
 
 from ..events import VALUE_BITS, Ints
-from .kll import sorted_kll
 
 BUCKETS = VALUE_BITS * 64 + 1
 """One for zero, then 64 of equal width for each power of two."""
@@ -47,19 +46,6 @@ class Digest:
     """The bucket that `counts` starts at."""
     counts: Ints
     kll: bytes
-
-    @classmethod
-    def of(cls, values: Ints) -> Self:
-        """Summarise values, which are sorted and not empty."""
-        total, least, most = int(np.add.reduce(values)), values.item(0), values.item(-1)
-        first = bucket_of(least)
-        edges = _EDGES[first : bucket_of(most) + 2]
-        if len(values) < 8 * len(edges):  # A float's exponent and first six bits are its bucket.
-            buckets = (values.astype(np.float64).view(np.int64) >> 46) - (1023 * 64 - 1)
-            counts = np.bincount(np.maximum(buckets, 0) - first)
-        else:
-            counts = np.diff(values.searchsorted(edges))
-        return cls(len(values), total, least, most, first, counts, sorted_kll(values, total))
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from ..events import Ints
+from ..kernels import kernels
 from .arrays import pack_numbers, pack_objects, pack_registers, zigzag
 from .cells import Cells
 from .digest import Digest
@@ -75,10 +76,8 @@ class _Packer:
 
     def add(self, counts: Ints, exact: Ragged, sketches: Mapping[int, object]) -> None:
         """A cell's size is kept as its shortfall from the count, which is mostly 0, and a value as its step."""
-        first, sizes, steps = sum(map(len, self._shortfalls)), exact.sizes, exact.values.copy()
-        steps[1:] -= exact.values[:-1]
-        starts = exact.edges[:-1][sizes > 0]
-        steps[starts] = exact.values[starts]
+        first, sizes = sum(map(len, self._shortfalls)), exact.sizes
+        kernels.take_steps(exact.edges, exact.values, steps := np.empty_like(exact.values))
         self._shortfalls.append(np.where(sizes, zigzag(counts - sizes) + 1, 0))
         self._runs += [pack_numbers(steps[start : start + _RUN]) for start in range(0, len(steps), _RUN)]
         for cell, sketch in sketches.items():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...config.datasets import Outcomes
 from ..events import Column, Ints, Value
-from .grouping import add_up, compact
+from .grouping import add_up, compact, look_up
 from .spans import TIME
 
 OTHER = "(other)"
@@ -79,7 +79,7 @@ class Limits:
         spared = matching(column, {*self.pinned.get(name, ()), *self.familiar(name, column, weights, keep)})
         spared[ranked[:keep]] = True
         if self.outcomes and (outcomes := columns.get(self.outcomes.dimension)):
-            rows = matching(outcomes, self.outcomes.failures).take(outcomes.codes).nonzero()[0]
+            rows = look_up(matching(outcomes, self.outcomes.failures), outcomes.codes).nonzero()[0]
             failures = _weigh(column.take(rows), None if counts is None else counts[rows])
             spared[_ranked(np.where(spared, 0, failures))[: (keep + 1) // 2]] = True
         stays = spared[ranked]
@@ -101,8 +101,7 @@ def matching(column: Column, wanted: Collection[Value]) -> NDArray[np.bool_]:
 
 def _weigh(column: Column, counts: Ints | None) -> Ints:
     """The events of each value, but none for null and OTHER, which are not ranked."""
-    values, codes = column.values, column.codes.astype(np.int64, copy=False)
-    weights = np.bincount(codes, minlength=len(values)) if counts is None else add_up(codes, counts, len(values))
+    weights = add_up(column.codes, counts, len(values := column.values))
     weights[[values.index(value) for value in (None, OTHER) if value in values]] = 0
     return weights
 
@@ -117,7 +116,7 @@ def _folded(column: Column, weights: Ints, kept: Ints, folded: Ints, before: Fol
     values = column.values
     names = [values[code] for code in kept.tolist()]
     known = {value: before.missed(value) for value in names}
-    recode = np.full(len(values), len(names), np.int32)
+    recode = np.full(len(values), len(names), np.min_scalar_type(len(names) + 1))
     recode[kept] = np.arange(len(names))
     names.append(OTHER)
     if None in values:
@@ -126,4 +125,4 @@ def _folded(column: Column, weights: Ints, kept: Ints, folded: Ints, before: Fol
     # Without earlier folding, the heaviest of the folded values is the bound for them all.
     heaviest = (folded if before.default else folded[:1]).tolist()
     default = max(before.default, *(weights.item(code) + before.missed(values[code]) for code in heaviest))
-    return Column(recode.take(column.codes), names), Fold(default, known)
+    return Column(look_up(recode, column.codes), names), Fold(default, known)

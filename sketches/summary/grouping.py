@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..events import Column, Ints
+from ..kernels import kernels
 
 DROP = -1
 """As the group of a row or cell: leave it out."""
@@ -19,13 +20,17 @@ def distinct(codes: NDArray[Any], size: int) -> tuple[Ints, Ints]:
     if size > 8 * len(codes) + 1024:
         present, places = np.unique(codes, return_inverse=True)
         return present, places
-    codes = codes.astype(np.int64, copy=False)
-    seen = np.zeros(size, np.bool_)
-    seen[codes] = True
-    present = seen.nonzero()[0]
-    lookup = np.empty(size, np.int64)
-    lookup[present] = np.arange(len(present))
-    return present, lookup.take(codes)
+    table = add_up(codes, None, size)
+    present = table.nonzero()[0]
+    table[present] = np.arange(len(present))
+    return present, look_up(table, codes)
+
+
+def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
+    """As `table[codes]` for a table of integers or flags, but quicker. Only a code of 64 bits may be -1."""
+    if kernels.look_up(table, np.ascontiguousarray(codes), found := np.empty(len(codes), table.dtype)):
+        raise IndexError("a code is out of range")
+    return found
 
 
 def compact(column: Column) -> Column:
@@ -71,7 +76,11 @@ def _group_in_halves(columns: Mapping[str, Column], rows: int) -> tuple[Ints, in
     return groups, len(present), keys | {name: column.take(present % width) for name, column in right_keys.items()}
 
 
-def add_up(groups: NDArray[Any], counts: Ints, size: int) -> Ints:
+def add_up(groups: NDArray[Any], counts: Ints | None, size: int) -> Ints:
+    """Each group's total, where the rows have these counts, or else 1 each."""
     totals = np.zeros(size, np.int64)
-    np.add.at(totals, groups, counts)
+    if counts is not None:
+        np.add.at(totals, groups, counts)
+    elif kernels.count_codes(np.ascontiguousarray(groups), totals):
+        raise IndexError("a code is out of range")
     return totals

@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..events import Ints
 from .digest import Digest, rank
+from .digesting import digests_of, klls_of
 from .grouping import DROP
-from .kll import K, sorted_kll, whole_kll
-from .ragged import EXACT, Ragged, gather
+from .ragged import EXACT, Ragged, RowValues
 
 
 class Description(NamedTuple):
@@ -34,8 +35,9 @@ class Measure:
     digests: Mapping[int, Digest]
 
     @classmethod
-    def of(cls, cells: Ints, values: Ints, size: int, exact: int = EXACT) -> Self:
-        return cls._digest(Ragged.sort(cells, values, size), {}, exact)
+    def of(cls, cells: NDArray[Any], values: RowValues, counts: Ints, exact: int = EXACT) -> Self:
+        """Put each row's value in its cell. `counts` has each cell's number of rows."""
+        return cls._digest(Ragged.deal(cells, values, counts), {}, exact)
 
     @classmethod
     def regroup(cls, parts: Sequence[tuple["Measure", Ints]], size: int, exact: int) -> Self:
@@ -44,16 +46,15 @@ class Measure:
             for cell in part.digests:
                 if (group := groups.item(cell)) != DROP:
                     digests[group].append(part.digests[cell])
-        return cls._digest(Ragged.sort(*gather([(part.exact, groups) for part, groups in parts]), size), digests, exact)
+        return cls._digest(Ragged.gather([(part.exact, groups) for part, groups in parts], size), digests, exact)
 
     @classmethod
-    def _digest(cls, ragged: Ragged, digests: Mapping[int, list[Digest]], exact: int) -> Self:
-        small, large = ragged.split(exact, list(digests))
-        merged = {
-            cell: Digest.merge(digests.get(cell, []) + ([Digest.of(values)] if len(values) else []))
-            for cell, values in large.items()
-        }
-        return cls(small, merged)
+    def _digest(cls, ragged: Ragged, digests: dict[int, list[Digest]], exact: int) -> Self:
+        large = ragged.sort().larger_than(exact, list(digests))
+        filled = [cell for cell in large if ragged.sizes.item(cell)]
+        for cell, digest in zip(filled, digests_of(ragged, filled), strict=True):
+            digests.setdefault(cell, []).append(digest)
+        return cls(ragged.emptied(filled), {cell: Digest.merge(digests[cell]) for cell in large})
 
     def describe(self, shares: Sequence[float] = ()) -> list[Description | None]:
         """Each cell's description, or None where it has no values."""
@@ -79,12 +80,6 @@ class Measure:
 
     def klls(self, cells: Iterable[int]) -> Iterator[bytes]:
         """Any cells as standard float KLLs, for other programs to read."""
-        floats, edges = self.exact.values.astype("<f4").tobytes(), self.exact.edges.tolist()
-        for cell in cells:
-            start, end = edges[cell], edges[cell + 1]
-            if start == end and cell in self.digests:
-                yield self.digests[cell].kll
-            elif end - start <= K:
-                yield whole_kll(floats[4 * start : 4 * end])
-            else:
-                yield sorted_kll(self.exact[cell], int(self.exact[cell].sum()))
+        cells, sketched = list(cells), set(self.digests)
+        for cell, kll in zip(cells, klls_of(self.exact, cells), strict=True):
+            yield self.digests[cell].kll if cell in sketched else kll

@@ -1,51 +1,75 @@
-"""A ragged array: the values of many small cells in one array, so that each is exact and costs no Python."""
+"""A ragged array: the values of many cells in one array, so that each is exact and costs no Python."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..events import VALUE_BITS, Ints
+from ..events import Ints
+from ..kernels import kernels
 from .grouping import DROP
-
-# A cell's number and a value share one 64-bit sort key, so a table has at most 2**19 cells.
 
 EXACT = 1024
 """A stored cell keeps up to this many values as they are; beyond that a sketch is smaller, and quicker to merge."""
 
-_MANY = 1 << 15
-_FEW_TO_A_CELL = 16
-"""With fewer values to a cell, counting them is quicker than searching for each cell's edge."""
-Numbers = NDArray[Any]
+
+class RowValues(NamedTuple):
+    """A value for each of some rows. Those that are MISSING are negative here too."""
+
+    keys: Ints
+    row_bits: int = 0
+    """The bits under each value that give its row. With none, the values are in the rows' order."""
+
+    @classmethod
+    def ascending(cls, values: Ints) -> Self:
+        """Sorted once, they come out sorted in the cells of any number of tables."""
+        bits = len(values).bit_length()
+        if int(values.max(initial=0)).bit_length() + bits > 63:
+            return cls(values)
+        keys = values << bits
+        keys |= np.arange(len(keys))
+        keys.sort()
+        return cls(keys[keys.searchsorted(0) :], bits)
 
 
 @dataclass(frozen=True)
 class Ragged:
-    """Cell `i` holds `values[edges[i]:edges[i + 1]]`, in ascending order."""
+    """Cell `i` holds `values[edges[i]:edges[i + 1]]`; in ascending order, except from `deal` or `gather` to `sort`."""
 
     edges: Ints
     values: Ints
 
     @classmethod
-    def from_sizes(cls, sizes: Ints, values: Ints) -> Self:
+    def from_sizes(cls, sizes: Ints, values: Ints | None = None) -> Self:
+        """Without values, it has room for them."""
         edges = np.zeros(len(sizes) + 1, np.int64)
         np.cumsum(sizes, out=edges[1:])
-        return cls(edges, values)
+        return cls(edges, np.empty(edges[-1], np.int64) if values is None else values)
 
     @classmethod
-    def sort(cls, cells: Ints, values: Ints, size: int, *, distinct: bool = False) -> Self:
-        """Put each value in its cell. A MISSING value makes a negative key, which is left out."""
-        bits = 31 - size.bit_length()
-        if len(values) >= _MANY and not distinct and (narrowed := _narrowed(values, bits)):
-            codes, rare = narrowed
-            edges, codes = _sorted(cells.astype(np.int32), codes, size, bits, distinct)
-            values, replaced = codes.astype(np.int64), (codes >= 1 << bits - 1).nonzero()[0]
-            values[replaced] = rare[values[replaced] - (1 << bits - 1)]
-            return cls(edges, values)
-        return cls(*_sorted(cells, values, size, VALUE_BITS, distinct))
+    def deal(cls, cells: NDArray[Any], values: RowValues, counts: Ints) -> Self:
+        """Put each row's value in its cell. `counts` has each cell's number of rows."""
+        if len(values.keys) < len(cells) or (not values.row_bits and values.keys.min(initial=0) < 0):
+            kernels.count_values(cells, *values, counts := np.zeros_like(counts))
+        ragged = cls.from_sizes(counts)
+        kernels.deal_values(cells, *values, ragged.edges.copy(), ragged.values)
+        return ragged
+
+    @classmethod
+    def gather(cls, parts: Sequence[tuple["Ragged", Ints]], size: int) -> Self:
+        """The values of parts that are each given with the new cell, or DROP, of each old one."""
+        sizes, parts = np.zeros(size, np.int64), [(part, np.ascontiguousarray(new, np.int64)) for part, new in parts]
+        for part, groups in parts:
+            if len(groups) != len(part.edges) - 1 or groups.max(initial=DROP) >= size:
+                raise ValueError("the cells do not match their groups")
+            kernels.count_runs(part.edges, groups, sizes)
+        cursors = (ragged := cls.from_sizes(sizes)).edges.copy()
+        for part, groups in parts:
+            kernels.copy_runs(part.edges, part.values, groups, cursors, ragged.values)
+        return ragged
 
     @cached_property
     def sizes(self) -> Ints:
@@ -54,56 +78,29 @@ class Ragged:
     def __getitem__(self, cell: int) -> Ints:
         return self.values[self.edges[cell] : self.edges[cell + 1]]
 
-    def split(self, exact: int, sketched: Sequence[int]) -> tuple["Ragged", dict[int, Ints]]:
-        """Take out the cells that have over `exact` values or are sketched already, for feeding to sketches."""
-        sizes = self.sizes
-        large = sizes > exact
-        large[sketched] = True
-        taken = {cell: self[cell] for cell in large.nonzero()[0].tolist()}
-        if not taken:
-            return self, taken
-        edges = Ragged.from_sizes(np.where(large, 0, sizes), self.values).edges
-        kept = (self.edges[:-1] - edges[:-1]).repeat(np.diff(edges)) + np.arange(edges[-1])
-        return Ragged(edges, self.values[kept]), taken
+    def sort(self) -> Self:
+        """In place."""
+        left = np.empty_like(self.edges)
+        left = left[: kernels.sort_short_cells(self.edges, self.values, left)]
+        for start, end in zip(self.edges[left].tolist(), self.edges[left + 1].tolist(), strict=True):
+            self.values[start:end].sort()
+        return self
 
+    def distinct(self) -> "Ragged":
+        """Each cell's values once. It takes over this one's memory."""
+        kernels.drop_repeats(self.sort().edges, self.values)
+        return Ragged(self.edges, self.values[: self.edges[-1]])
 
-def _sorted(cells: Numbers, values: Numbers, size: int, bits: int, distinct: bool) -> tuple[Ints, Numbers]:
-    keys = cells << bits
-    keys |= values
-    keys.sort()
-    if distinct and len(keys) > 1:
-        first = np.ones(len(keys), np.bool_)
-        np.not_equal(keys[1:], keys[:-1], out=first[1:])
-        keys = keys[first]
-    keys = keys[keys.searchsorted(keys.dtype.type(0)) :]
-    if len(keys) < _FEW_TO_A_CELL * size:
-        edges = np.append(0, np.bincount(keys >> bits, minlength=size).cumsum())
-    else:
-        edges = keys.searchsorted(np.arange(size + 1, dtype=keys.dtype) << bits)
-    keys &= (1 << bits) - 1
-    return edges, keys
+    def emptied(self, cells: Sequence[int]) -> "Ragged":
+        if not cells:
+            return self
+        groups = np.arange(len(self.sizes))
+        groups[cells] = DROP
+        return Ragged.gather([(self, groups)], len(groups))
 
-
-def _narrowed(values: Ints, bits: int) -> tuple[Numbers, Ints] | None:
-    """Codes of so many bits in the values' order, if most values can stand for themselves; and the others, sorted.
-
-    Keys of 32 bits sort twice as fast.
-    """
-    limit = 1 << bits - 1
-    large = (values >= limit).nonzero()[0]
-    if len(large) > min(limit, len(values) // 8):
-        return None
-    rare, places = np.unique(values[large], return_inverse=True)
-    codes = values.astype(np.int32)
-    codes[large] = limit + places
-    return codes, rare
-
-
-def gather(parts: Sequence[tuple[Ragged, Ints]]) -> tuple[Ints, Ints]:
-    """The new cell of each value, and the values, of parts that are each given with the new cell of each old one."""
-    cells = np.concatenate([groups.repeat(ragged.sizes) for ragged, groups in parts])
-    values = np.concatenate([ragged.values for ragged, _ in parts])
-    if cells.min(initial=0) == DROP:
-        wanted = (cells != DROP).nonzero()[0]
-        return cells[wanted], values[wanted]
-    return cells, values
+    def larger_than(self, size: int, others: Sequence[int]) -> list[int]:
+        """The cells with more values, and some others, in order."""
+        large = self.sizes > size
+        large[others] = True
+        cells: list[int] = large.nonzero()[0].tolist()
+        return cells

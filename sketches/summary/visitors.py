@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, expm1, floor, sqrt
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..events import Ints
 from .grouping import DROP
 from .hll import Coupons, Registers, as_sketch, coupons_as_bytes, registers_as_bytes
 from .interval import Interval
-from .ragged import EXACT, Ragged, gather
+from .ragged import EXACT, Ragged, RowValues
 
 SURE = 256
 """Two visitors can share a coupon, but among this many that has a chance of only one in 6,000."""
@@ -26,9 +27,9 @@ class Visitors:
     precision: int
 
     @classmethod
-    def of(cls, cells: Ints, items: Coupons, sizes: Ints, exact: int = EXACT) -> Self:
-        """Count each item in its cell; `sizes` says how many each cell gets."""
-        return cls._sketch(cells, items, sizes, {}, exact)
+    def of(cls, cells: NDArray[Any], items: Coupons, counts: Ints, exact: int = EXACT) -> Self:
+        """Count each row's item in its cell. `counts` has each cell's number of rows."""
+        return cls._sketch(Ragged.deal(cells, RowValues(items.coupons), counts), {}, items.precision, exact)
 
     @classmethod
     def regroup(cls, parts: Sequence[tuple["Visitors", Ints]], size: int, exact: int) -> Self:
@@ -42,30 +43,21 @@ class Visitors:
                 if (group := groups.item(cell)) != DROP:
                     registers = part.sketches[cell]
                     united[group] = np.maximum(united[group], registers) if group in united else registers
-        cells, coupons = gather([(part.exact, groups) for part, groups in parts])
-        return cls._sketch(cells, Coupons(coupons, precisions.pop()), np.bincount(cells, minlength=size), united, exact)
+        coupons = Ragged.gather([(part.exact, groups) for part, groups in parts], size)
+        return cls._sketch(coupons, united, precisions.pop(), exact)
 
     @classmethod
-    def _sketch(cls, cells: Ints, items: Coupons, sizes: Ints, sketches: dict[int, Registers], exact: int) -> Self:
-        """Add items to the cells that have sketches, and start sketches for those with over `exact` distinct items."""
-        coupons = items.coupons
-        if sketches or sizes.max(initial=0) > exact:
-            large = sizes > exact
-            large[list(sketches)] = True
-            candidates = (large & (sizes > 0)).nonzero()[0]
-            rows = np.full(len(sizes), len(candidates))  # The small cells' items go to a last, spare row.
-            rows[candidates] = np.arange(len(candidates))
-            filled = items.registers(rows.take(cells), len(candidates) + 1)
-            for cell, registers in zip(candidates.tolist(), filled, strict=False):
-                if cell in sketches:
-                    sketches[cell] = np.maximum(sketches[cell], registers)
-                elif np.count_nonzero(registers) > min(exact, len(registers) // 2):
-                    sketches[cell] = registers.copy()
-                else:
-                    large[cell] = False  # Many requests, but from few visitors.
-            small = (~large).take(cells).nonzero()[0]
-            cells, coupons = cells[small], coupons[small]
-        return cls(Ragged.sort(cells, coupons, len(sizes), distinct=True), sketches, items.precision)
+    def _sketch(cls, coupons: Ragged, sketches: dict[int, Registers], precision: int, exact: int) -> Self:
+        """Add coupons to the cells that have sketches, and start sketches for those with over `exact` distinct ones."""
+        filled = []
+        for cell in coupons.larger_than(exact, list(sketches)):
+            if coupons.sizes.item(cell):
+                registers = Coupons(coupons[cell], precision).registers(sketches.get(cell))
+                # Many requests may be from few visitors.
+                if cell in sketches or np.count_nonzero(registers) > min(exact, len(registers) // 2):
+                    sketches[cell] = registers
+                    filled.append(cell)
+        return cls(coupons.emptied(filled).distinct(), sketches, precision)
 
     def estimates(self) -> list[Interval[int]]:
         found = [Interval(size, size, size + (size > SURE)) for size in self.exact.sizes.tolist()]

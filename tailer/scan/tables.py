@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ...sketches.events import Column, Ints, Value
+from ...sketches.summary.grouping import look_up
 from .state import HIDDEN_LETTER, MAX_VALUE, SHORTEST_HIDDEN, TABLE_CODES, WORD_BITS, WORD_FACTOR, WORD_PARTS, Table
 
 Meaning = tuple[Value, ...]
@@ -50,7 +51,7 @@ class Interner:
     def columns(self, codes: Ints) -> list[Column]:
         if self._interpreted < self.table.count:
             self._catch_up()
-        return list(map(Column, [recode.take(codes, mode="wrap") for recode in self._recode], self._values))
+        return list(map(Column, [look_up(recode, codes) for recode in self._recode], self._values))
 
     def raw(self, code: int) -> bytes:
         return memoryview(self.table.content)[self.table.offsets[code] : self.table.offsets[code + 1]].tobytes()  # type: ignore[arg-type]
@@ -118,7 +119,7 @@ class ShapeInterner(Interner):
         self._shapes = _FloodInterner(interpret, dimensions, limit, words)
         self.table.shapes = self._shapes.table.address
         self._shape_codes = np.ctypeslib.as_array(self.table.shape_codes)
-        self._shape_codes[-1] = -1
+        self._shape_codes[-1] = TABLE_CODES  # No value has no shape.
 
     def make_room(self) -> None:
         self._shapes.make_room()
@@ -126,4 +127,4 @@ class ShapeInterner(Interner):
             self.clear()
 
     def columns(self, codes: Ints) -> list[Column]:
-        return self._shapes.columns(self._shape_codes.take(codes, mode="wrap"))
+        return self._shapes.columns(look_up(self._shape_codes, codes))

@@ -17,11 +17,12 @@ from logsketch.sketches.periods import Level, Period
 from logsketch.sketches.summary.cells import Cells
 from logsketch.sketches.summary.decoding import Packed, decode
 from logsketch.sketches.summary.digest import Digest
+from logsketch.sketches.summary.digesting import digests_of
 from logsketch.sketches.summary.encoding import encode
 from logsketch.sketches.summary.folding import MAX_STORED_CELLS, OTHER, Limits
 from logsketch.sketches.summary.grouping import group
 from logsketch.sketches.summary.hll import Coupons, coupons_of
-from logsketch.sketches.summary.ragged import Ragged
+from logsketch.sketches.summary.ragged import Ragged, RowValues
 from logsketch.sketches.summary.visitors import Visitors
 from logsketch.sketches.tables import tabulate
 from support.traffic import LATER, random_events, some_events
@@ -79,7 +80,7 @@ def test_quantiles_and_ranks_keep_their_bound_after_many_merges(shape):
         "mostly zero": tail * (random.random(len(tail)) < 0.02),
         "huge": tail.clip(0, 1e7) * 1e6,
     }[shape].astype(np.int64)
-    digest = Digest.merge([Digest.of(np.sort(part)) for part in np.array_split(values, 48)])
+    digest = Digest.merge(digests_in_parts(values, 48))
     ordered = sorted(values.tolist())
     shares = [0, 0.01, 0.5, 0.9, 0.99, 0.999, 0.9999, 1]
     assert digest.quantiles(shares) == pytest.approx([true_quantile(ordered, share) for share in shares], rel=0.016)
@@ -96,10 +97,15 @@ def test_quantiles_and_ranks_keep_their_bound_after_many_merges(shape):
     assert (counts <= np.searchsorted(ordered, limits * 1.016, "right")).all()
 
 
+def digests_in_parts(values, parts):
+    sizes = np.array([len(part) for part in np.array_split(values, parts)])
+    return digests_of(Ragged.from_sizes(sizes, np.array(values, np.int64)).sort(), range(parts))
+
+
 def test_quantiles_repeat_and_a_common_value_is_exact():
     random = np.random.default_rng(5)
     values = np.append(random.lognormal(10, 1, 90_000).astype(np.int64), [123_457] * 10_000)
-    parts = [Digest.of(np.sort(part)) for part in np.array_split(random.permutation(values), 20)]
+    parts = digests_in_parts(random.permutation(values), 20)
     (answers,) = {tuple(Digest.merge(parts).quantiles([0.5, 0.9, 0.99])) for _ in range(20)}
     assert answers[1] == true_quantile(values.tolist(), 0.9) == 123_457
 
@@ -156,11 +162,12 @@ def test_tables_unpacked_together_are_those_unpacked_apart():
 
 
 @pytest.mark.parametrize(("size", "mean"), [(1, 10), (5000, 10), (300_000, 4), (50, 20)])
-def test_many_values_are_sorted_into_their_cells_whatever_their_range(size, mean):
+@pytest.mark.parametrize("prepare", [RowValues, RowValues.ascending])
+def test_many_values_are_sorted_into_their_cells_whatever_their_range(size, mean, prepare):
     random = np.random.default_rng(size)
     cells, values = random.integers(0, size, 50_000), random.lognormal(mean, 1.5, 50_000).astype(np.int64)
     values[:3] = MISSING, 0, (1 << VALUE_BITS) - 1
-    found = Ragged.sort(cells, values, size)
+    found = Ragged.deal(cells, prepare(values), np.bincount(cells, minlength=size)).sort()
     pairs = zip(np.arange(size).repeat(found.sizes).tolist(), found.values.tolist(), strict=True)
     assert list(pairs) == sorted(zip(cells[1:].tolist(), values[1:].tolist(), strict=True))
 

@@ -1,0 +1,29 @@
+"""Columns of codes. As in NumPy, -1 stands for the last place. Each kernel gives 1 if a code is out of range."""
+
+from ..compiler.machine import Numbers, Words, entry, inlined
+
+
+@inlined
+def _place(code: int, size: int) -> tuple[int, bool]:
+    code += code >> 63 & size
+    return code, (code < 0) | (code >= size)
+
+
+@entry
+def count_codes(codes: Numbers, counts: Words) -> int:
+    for row in range(len(codes)):
+        place, outside = _place(codes[row], len(counts))
+        if outside:
+            return 1
+        counts[place] += 1
+    return 0
+
+
+@entry
+def look_up(table: Numbers, codes: Numbers, found: Numbers) -> int:
+    for row in range(len(codes)):
+        place, outside = _place(codes[row], len(table))
+        if outside:
+            return 1
+        found[row] = table[place]
+    return 0
