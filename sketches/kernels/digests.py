@@ -14,6 +14,8 @@ _EMPTY, _SINGLE, _FULL = (
 )
 """The first word of a KLL with no value, with one, and with more."""
 _PREAMBLE = 5
+_RUN = 16
+"""Values that are passed over together if the first and the last share a bucket."""
 
 
 @inlined
@@ -90,8 +92,12 @@ def count_buckets(edges: Words, values: Words, cells: Words, heads: Words, count
     at = 0
     for index in range(len(cells)):
         start, first, buckets = edges[cells[index]], heads[index * HEAD + 4], heads[index * HEAD + 5]
-        for place in range(heads[index * HEAD]):
-            counts[at + min(max(_bucket(values[start + place]) - first, 0), buckets - 1)] = place + 1
+        for run in range(0, heads[index * HEAD], _RUN):
+            last = min(run + _RUN, heads[index * HEAD]) - 1
+            for place in range(
+                last if _bucket(values[start + run]) == _bucket(values[start + last]) else run, last + 1
+            ):
+                counts[at + min(max(_bucket(values[start + place]) - first, 0), buckets - 1)] = place + 1
         before = 0
         for bucket in range(at, at + buckets):
             end = max(counts[bucket], before)

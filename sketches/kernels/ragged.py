@@ -14,14 +14,22 @@ def count_values(cells: Numbers, keys: Words, row_bits: int, sizes: Words) -> No
 
 
 @entry
-def deal_values(cells: Numbers, keys: Words, row_bits: int, cursors: Words, values: Words) -> None:
-    """Append each value to its row's cell, unless it is negative. Its row is below it in its key, or is its index."""
-    for index in range(len(keys)):
-        key = keys[index]
-        if key >= 0:
-            cell = cells[key & (1 << row_bits) - 1 if row_bits else index]
-            at = cursors[cell]
-            values[at], cursors[cell] = key >> row_bits, at + 1
+def deal_values(cells: Numbers, keys: Words, row_bits: int, cursors: Words, values: Words, scratch: Words) -> None:
+    """Append each value to its row's cell, unless it is negative. Its row is below it in its key, or is its index.
+
+    In one loop, each read would wait to learn where the write before it goes, which takes twice as long.
+    """
+    for first in range(0, len(keys), len(scratch)):
+        count = min(len(scratch), len(keys) - first)
+        for index in range(count):
+            scratch[index] = cells[keys[first + index] & (1 << row_bits) - 1 if row_bits else first + index]
+        for index in range(count):
+            cell = scratch[index]
+            scratch[index] = at = cursors[cell]
+            cursors[cell] = at + (keys[first + index] >= 0)
+        for index in range(count):
+            if keys[first + index] >= 0:
+                values[scratch[index]] = keys[first + index] >> row_bits
 
 
 @entry

@@ -55,7 +55,7 @@ class Ragged:
         if len(values.keys) < len(cells) or (not values.row_bits and values.keys.min(initial=0) < 0):
             kernels.count_values(cells, *values, counts := np.zeros_like(counts))
         ragged = cls.from_sizes(counts)
-        kernels.deal_values(cells, *values, ragged.edges.copy(), ragged.values)
+        kernels.deal_values(cells, *values, ragged.edges.copy(), ragged.values, np.empty(512, np.int64))
         return ragged
 
     @classmethod
