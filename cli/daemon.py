@@ -1,5 +1,6 @@
 """The daemon: the loop that reads and compacts, the HTTP server beside it, and the signals that steer both."""
 
+import gc
 import logging
 import signal
 import time
@@ -58,6 +59,8 @@ class Daemon:
     def run(self, ready: Callable[[], None] = lambda: None) -> None:
         """Run until SIGTERM or SIGINT, in the main thread. `ready` is called once HTTP is being served."""
         return_freed_memory()
+        gc.freeze()
+        gc.set_threshold(50_000)
         signal.signal(signal.SIGTERM, lambda *_: self.stop())
         signal.signal(signal.SIGINT, lambda *_: self.stop())
         signal.signal(signal.SIGHUP, lambda *_: self.reload())

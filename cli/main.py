@@ -1,5 +1,6 @@
 """The `logsketch` command. Each subcommand is imported only when it is called, so that a query starts quickly."""
 
+import atexit
 import gc
 import logging
 import os
@@ -36,7 +37,8 @@ def logsketch() -> None:
 def main() -> None:
     # Nothing here multiplies matrices, and an idle BLAS thread for each core costs start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # Imports and sketches make many small objects, and almost no cycles.
+    gc.set_threshold(200_000)  # Imports and sketches make many small objects, and almost no cycles.
+    atexit.register(gc.freeze)  # Else Python searches all the modules for garbage, several times, as it ends.
     logging.basicConfig(format="%(message)s")
     logging.getLogger("logsketch").setLevel(logging.INFO)
     try:
