@@ -100,6 +100,8 @@ def column_of(query: Query, name: str, stored: Callable[[str], Column]) -> Colum
         return first
     if name not in _RULES:
         return Column.constant(None, len(first.codes))
+    if len(columns) == 1 and len(first.values) <= len(first.codes):
+        return first.renamed(list(map(resolve_name(_RULES[name]), first.values)))
     groups, _, keys = group(columns, len(first.codes))
     derived = Column.of(list(map(resolve_name(_RULES[name]), *(column.tolist() for column in keys.values()))))
     return derived.take(groups)

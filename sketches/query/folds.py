@@ -37,6 +37,8 @@ class Folds:
         for name, _, negated, pattern in query.where:
             if not negated and pattern is None:
                 self._named[name] = frozenset().union(*(each.values for each in query.where if each.dimension == name))
+        for name in set(stored_dimensions(query)).difference(query.dimensions):
+            self._named[name] = frozenset()  # Nothing is asked about the single values behind a derived one.
         self.dimensions: set[str] = set()
         self._reachable = Counter[Key]()
         """The events that would be in each group if every filter let `(other)` pass."""

@@ -75,23 +75,13 @@ class Rows:
     @cached_property
     def verdicts(self) -> dict[Filter, Mask]:
         """Which rows pass each filter."""
-        return {each: self._verdict(each) for each in self.query.where}
-
-    def _verdict(self, each: Filter) -> Mask:
-        def passes(value: Value) -> bool:
-            check_deadline(self.query)
-            return each.passes(value)
-
-        column = self.column(each.dimension)
-        if each.pattern is None:
-            return among(column.values, each.values).take(column.codes) ^ each.negated
-        return where_values(compact(column), passes)
+        return {each: verdict(self.query, each, self.column(each.dimension)) for each in self.query.where}
 
     @cached_property
     def chosen(self) -> Mask:
         chosen = self.in_range
-        for verdict in self.verdicts.values():
-            chosen = chosen & verdict
+        for passing in self.verdicts.values():
+            chosen = chosen & passing
         return chosen
 
     def group_columns(self, chosen: Mask, by: Iterable[str]) -> tuple[Ints, int, dict[str, Column]]:
@@ -112,6 +102,18 @@ class Rows:
     def groups(self) -> tuple[Ints, list[Key]]:
         """Each row's place among the query's groups, or DROP; and those groups."""
         return self.group(self.chosen, self.query.by)
+
+
+def verdict(query: Query, each: Filter, column: Column) -> Mask:
+    """Which rows of its dimension's column pass a filter."""
+
+    def passes(value: Value) -> bool:
+        check_deadline(query)
+        return each.passes(value)
+
+    if each.pattern is None:
+        return among(column.values, each.values).take(column.codes) ^ each.negated
+    return where_values(compact(column), passes)
 
 
 def where_values(column: Column, test: Callable[[Value], bool]) -> Mask:

@@ -16,8 +16,9 @@ from ..summary.cells import Cells
 from ..summary.decoding import Packed, lengths_among
 from ..summary.folding import OTHER, Fold
 from ..summary.spans import TIME, Spans
-from .dimensions import stored_dimensions
+from .dimensions import bases, column_of, stored_dimensions
 from .filters import Filter
+from .matching import verdict, where_values
 from .request import Query
 
 _Part = TypeVar("_Part")
@@ -35,24 +36,38 @@ class _Chosen(NamedTuple):
 
 
 def selected(tx: ReadTransaction, query: Query, pieces: list[Piece]) -> "Selection | None":
-    """By the first filter that names values which less than half of the cells have."""
-    stored = set(stored_dimensions(query)) - query.lookups.keys() if sum(p.size for p in pieces) > _MANY_BYTES else ()
-    for each in query.where:
+    """By the first filter that less than half of the cells pass."""
+    stored = set(stored_dimensions(query)) if sum(piece.size for piece in pieces) > _MANY_BYTES else set()
+    for each in sorted(query.where, key=lambda each: not _lists_values(query, each)):
+        possible = stored.issuperset(bases(query, each.dimension)) and each.dimension not in query.lookups
         # A value with a star may be meant as a pattern, which `Hints` tells from all the other values.
-        if each.dimension in stored and each.values and not each.negated and "*" not in str(each.values):
+        if possible and not each.negated and "*" not in str(each.values):
             key, load = (each, *(piece.id for piece in pieces)), partial(tx.packed, pieces)
-            if chosen := query.memo.get(key, partial(_choose, load, each), lambda it: 16 * len(it.cells) if it else 0):
+            choose = partial(_choose, load, query, each)
+            if chosen := query.memo.get(key, choose, lambda found: 16 * len(found.cells) if found else 0):
                 return Selection(query, key, load, each, chosen)
     return None
 
 
-def _choose(load: Callable[[], Packed], each: Filter) -> _Chosen | None:
+def _lists_values(query: Query, each: Filter) -> bool:
+    """Whether it names stored values, whose cells are found without a look at the others."""
+    return each.pattern is None and bases(query, each.dimension) == (each.dimension,)
+
+
+def _passing(tables: Packed, query: Query, each: Filter) -> Ints | None:
+    """The cells that pass or are folded. None if none pass, since `Hints` needs the other values to suggest one."""
+    if _lists_values(query, each):
+        found = any(value in own for own in tables.values(each.dimension) for value in islice(each.values, 100))
+        return tables.having(each.dimension, {*each.values, OTHER}) if found else None
+    column = column_of(query, each.dimension, tables.column)
+    passing = verdict(query, each, column)
+    return (passing | where_values(column, {OTHER}.__contains__)).nonzero()[0] if passing.any() else None
+
+
+def _choose(load: Callable[[], Packed], query: Query, each: Filter) -> _Chosen | None:
     """None if that would save little."""
-    tables = load()
-    if not any(value in own for own in tables.values(each.dimension) for value in islice(each.values, 100)):
-        return None  # `Hints` needs the other values, to suggest one.
-    cells = tables.having(each.dimension, {*each.values, OTHER})
-    if 2 * len(cells) > sum(tables.lengths):
+    cells = _passing(tables := load(), query, each)
+    if cells is None or 2 * len(cells) > sum(tables.lengths):
         return None
     folded = list(filter(tables.is_folded, tables.keys))
     lengths = lengths_among(cells, tables.lengths)
@@ -63,7 +78,7 @@ class Selection:
     """Reads like `Packed`. It has the cells with the filter's values, and those where they may be folded."""
 
     def __init__(self, query: Query, key: Hashable, load: Callable[[], Packed], by: Filter, chosen: _Chosen) -> None:
-        self._memo, self._key, self._load, self._by = query.memo, key, load, by
+        self._memo, self._key, self._load, self._by = query.memo, key, load, bases(query, by.dimension)
         self._cells, self.lengths, self.counts, self.measures, keys, self._folded = chosen
         if self._memo.room > 0:
             # The next panel wants another dimension, and reading the tables again would cost more than all of them.
@@ -74,7 +89,7 @@ class Selection:
         return self._memo.get((self._key, name), lambda: make(self._load()), size)
 
     def column(self, name: str) -> Column:
-        make = partial(Packed.column_at, name=name, cells=self._cells, used_only=name == self._by.dimension)
+        make = partial(Packed.column_at, name=name, cells=self._cells, used_only=name in self._by)
         return self._part(name, make, lambda found: found.codes.nbytes + 60 * len(found.values))
 
     def spans(self, periods: Sequence[Period]) -> Spans:

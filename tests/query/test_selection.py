@@ -21,8 +21,9 @@ QUESTIONS = [
 
 
 @pytest.mark.parametrize("world", ["today", "old"])
-def test_answers_are_those_from_whole_tables(request, monkeypatch, world):
-    options = {"where": "route=/page/2x,/page/5x", "timezone": "UTC", "columns": "visitors,bytes,duration_max"}
+@pytest.mark.parametrize("where", ["route=/page/2x,/page/5x", "route~/page/[25]x", "status_class=4xx"])
+def test_answers_are_those_from_whole_tables(request, monkeypatch, world, where):
+    options = {"where": where, "timezone": "UTC", "columns": "visitors,bytes,duration_max"}
     queries = [parse_query(**options, **{"since": "2026-03"} | each) for each in QUESTIONS]
     with Store.open(request.getfixturevalue(world).settings.store) as store:
         monkeypatch.setattr(selection, "_MANY_BYTES", 1 << 60)
