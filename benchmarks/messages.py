@@ -11,7 +11,7 @@ from pathlib import Path
 from . import app_log
 from .harness import LOGSKETCH, Result
 
-PROGRAMS = ("spark", "zookeeper", "tomcat")
+PROGRAMS = ("spark", "zookeeper", "tomcat", "hadoop", "hive")
 PATTERN = "%d %p %c - %m%n"
 
 
@@ -20,7 +20,8 @@ def labelled(bench, program):
 
     def write(path):
         jars = f"{Path(find_spec('pyspark').origin).parent}/jars/*:/usr/share/tomcat10/lib/*:/usr/share/tomcat10/bin/*"
-        options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED"]
+        opens = (f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("sun.nio.ch", "java.net"))
+        options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *opens]
         source = Path(__file__).with_name("LabelledLogs.java")
         command = ["java", *options, "-cp", jars, source, program, path.absolute()]
         subprocess.run(command, cwd=bench.empty(program), check=True, stdout=subprocess.DEVNULL)
@@ -70,7 +71,7 @@ def drain_groups(messages):
 
 
 def templates(bench):
-    """Message templates of Spark, ZooKeeper and Tomcat, against their format strings"""
+    """Message templates of Spark, ZooKeeper, Tomcat, Hadoop and Hive, against their format strings"""
     for program in PROGRAMS:
         pairs = labelled(bench, program)
         truth, messages = true_groups(pairs), [message for _, message in pairs]

@@ -2,7 +2,7 @@
 
 import re
 
-from .words import common_words, is_common, words_in
+from .words import is_common, is_common_word, words_in
 
 ID = "{id}"
 
@@ -104,4 +104,4 @@ def _is_random(text: str) -> bool:
         return False
     if breaks + len(_THIRD_CONSONANT.findall(text)) < (0.22 if breaks else 0.27) * length + 1.7:
         return False
-    return 3 * sum(len(word) for word in words_in(text) if len(word) > 3 and word in common_words()) < length
+    return 3 * sum(len(word) for word in words_in(text) if len(word) > 3 and is_common_word(word)) < length

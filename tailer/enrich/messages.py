@@ -10,19 +10,24 @@ from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
 
 from ...sketches.messages.template import VARIABLE, Gap, Template, tag
+from . import unspaced_words
 from .masking import ID, masked
-from .words import common_words, is_common, words_in
+from .words import is_common, is_common_word, words_in
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Japanese and Chinese, which put no spaces between words."""
+_UNSPACED = unspaced_words.LETTERS
 _LETTERS = rf"(?:[^\W{_UNSPACED}]|\$)+"
 _TOKEN = re.compile(rf"\{{\}}|[{_UNSPACED}]+|{_LETTERS}(?:(?:[-.']|::?){_LETTERS})*|\s+|.")
 _PHRASE = re.compile(f"[{_UNSPACED}]")
+_CHARACTER = re.compile(r".[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*")
+"""With the Thai marks above and below it."""
+_QUOTED = re.compile(r"(?<=[“「『《【])[^”」』》】]+")
+_COMPOUND = re.compile(r"\{\{\}\}|\{\}(?:,\{\})+")
+"""One variable, such as `1,250,000`, that the scanner has masked in parts."""
 _REQUEST = re.compile(r", (?:referer: |client: \{\}).*")
 """What Apache and nginx add to a message when there is a request."""
 _DATA = re.compile(r"\w(?: \{\})?()(?: \([^()]*[(\[]|:\{\}=)")
 """Where data begins: at brackets within round brackets, or at a key that is itself a value."""
-_MOST_WORDS, _MOST_PAIRS = 10, 3
+_MOST_WORDS, _MOST_PAIRS = 16, 3
 """What comes after so many words, or so many of `key=value`, is often an object that is printed whole.
 
 Its keys still count, up to the limit of words.
@@ -33,7 +38,8 @@ _VALUES = frozenset(["true", "false", "null", "ms", "am"])
 
 @lru_cache(1 << 12)
 def template_of(message: str) -> Template:
-    message = _REQUEST.sub("", message).replace("{{}}", VARIABLE).replace("\\t", " ")
+    message = _QUOTED.sub(VARIABLE, _REQUEST.sub("", message)).replace("\\t", " ")
+    message = _COMPOUND.sub(VARIABLE, message)
     cut = data.start(1) if (data := _DATA.search(message)) else len(message)
     text, rest = _tokens(message[:cut]), _tokens(message[cut:])
     fixed = _fixed(text)
@@ -42,7 +48,7 @@ def template_of(message: str) -> Template:
     for place, token in enumerate(text + rest):
         word = fixed.get(place) if len(words) < _MOST_WORDS else None
         if word != token:
-            gaps[-1].append(VARIABLE if _is_private(token) else token)
+            gaps[-1] += _shown(token)
         if word:
             words.append(word)
             gaps.append([])
@@ -53,7 +59,18 @@ def template_of(message: str) -> Template:
 
 
 def _tokens(text: str) -> list[str]:
-    return [" " if token.isspace() else token for token in _TOKEN.findall(text)]
+    tokens = [" " if token.isspace() else token for token in _TOKEN.findall(text)]
+    if not _PHRASE.search(text):
+        return tokens
+    return [part for each in tokens for part in (unspaced_words.split_phrase(each) if _PHRASE.match(each) else [each])]
+
+
+@lru_cache(1 << 12)
+def _shown(token: str) -> tuple[str, ...]:
+    """A token as a gap holds it. Where there are no spaces, a name may begin at any character."""
+    if _PHRASE.match(token):
+        return tuple(_CHARACTER.findall(token))
+    return (VARIABLE if _is_private(token) else token,)
 
 
 def _fixed(tokens: Sequence[str]) -> dict[int, str]:
@@ -65,13 +82,15 @@ def _fixed(tokens: Sequence[str]) -> dict[int, str]:
         follows = "".join(tokens[place + 1 : place + 3]).lstrip()[:1]
         if pairs[place] >= _MOST_PAIRS and follows != "=":
             continue
-        # After the first word, an identifier such as `orderService` is mostly a value.
-        if _PHRASE.match(word) or (_is_common(word) and (not number or follows == "=" or _PLAIN.fullmatch(word))):
+        # Unless it is the first word or a key, an identifier such as `orderService` is mostly a value.
+        if _PHRASE.match(word):
+            (fixed if word in unspaced_words.WORDS else rare)[place] = word
+        elif _is_common(word) and (not number or follows in ("=", ":") or _PLAIN.fullmatch(word)):
             fixed[place] = word
         elif _is_private(word):
             continue
         elif follows == "=" or (not number and _is_setting(word)):
-            fixed[place] = tag(word, filter(common_words().__contains__, words_in(word)))
+            fixed[place] = tag(word, filter(is_common_word, words_in(word)))
         elif word.isalpha():
             rare[place] = word
     unlike_names = sum((word.islower() or not place) and word not in _VALUES for place, word in rare.items())
@@ -105,4 +124,4 @@ def _is_common(word: str) -> bool:
 def _is_setting(word: str) -> bool:
     """Like `autopurge.purgeInterval`: a name of several parts, most of them common."""
     parts = words_in(word)
-    return len(parts) > 1 and 2 * sum(part in common_words() for part in parts) > len(parts)
+    return len(parts) > 1 and 2 * sum(map(is_common_word, parts)) > len(parts)

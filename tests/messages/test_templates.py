@@ -46,11 +46,21 @@ def texts(*messages):
         (r"Cannot open C:\new\a.txt or /tmp/a", "Cannot open {} or {}"),
         ("Saved Order(mona, paid) as {a: {b: c}}", "Saved Order({}) as {}"),
         ("Token is rXkQzPwLmNbVcTgHjKsDfQwZ", "Token is {}"),
+        ("Copied 1,250,000 bytes", "Copied {} bytes"),
+        ("订单12345支付失败、耗时30ms", "订单{}支付失败、耗时{}"),
+        ("调用【库存】超时 user=张三、重试", "调用【{}】超时 user={}、重试"),
         ("Bad request, referer: http://example.org/", "Bad request"),
     ],
 )
 def test_variable_parts(message, template):
     assert texts(message) == [template]
+
+
+@pytest.mark.parametrize("shift", range(0, 70, 3))
+def test_a_template_does_not_depend_on_where_its_words_fall(shift):
+    lead = "a " * (shift // 2) + "Sent" + "s" * (shift % 2)
+    parsed = parse([f"{START}{lead} the rows abc17 to  mode=fast lane and=  all 7"] * 3, format=PATTERN)
+    assert parsed.messages == [f"{lead} the rows {{}} to  mode={{}} lane and=  all {{}}"]
 
 
 def test_marks_that_vary_make_no_variable():
@@ -90,6 +100,23 @@ def test_no_fingerprint_singles_out_a_name_in_another_language(sentence):
     assert set(texts(*messages)) == {sentence}
 
 
+@pytest.mark.parametrize(
+    ("sentence", "letters"),
+    [
+        ("用户{}登录成功", "王李张刘陈杨黄赵伟芳娜敏静丽强磊军洋勇艳"),
+        ("{}的订单支付失败、余额不足", "王李张刘陈杨黄赵伟芳娜敏静丽强磊军洋勇艳"),
+        ("ユーザー{}がログインしました", "佐藤鈴木高橋田中太郎花子さくらアンジ"),
+        ("ผู้ใช้{}เข้าสู่ระบบสำเร็จ", ["สม", "ชาย", "วิ", "ภา", "ณรงค์", "ศรี", "ชัย", "พร"]),
+        ("Password reset for {} by support", "王李张刘陈杨黄赵伟芳娜敏静丽强磊军洋勇艳"),
+    ],
+)
+def test_names_in_text_without_spaces_leave_no_trace_in_a_fingerprint(sentence, letters):
+    rng = random.Random(1)
+    messages = [sentence.format("".join(rng.choices(letters, k=rng.randint(2, 4)))) for _ in range(1000)]
+    assert len(merged(messages)) == 1
+    assert set(texts(*messages)) == {sentence}
+
+
 def test_a_few_ordinary_words_after_a_naming_word_are_names():
     names = ("orders", "customers", "stock", "zebra")
     assert set(texts(*(f"Updated size of table {name} to 2" for name in names))) == {"Updated size of table {} to {}"}
@@ -100,6 +127,10 @@ def test_a_few_ordinary_words_after_a_naming_word_are_names():
     [
         ["maxSessionTimeout set to 1", "minSessionTimeout set to 1", "autopurge.purgeInterval set to 1"],
         ["zookeeper.pathStats.delay = 5", "zookeeper.maxBatchSize = 5", "job17", "a1 -> b2"],
+        ["Using ShuffleConsumer: a.B@17", "Using ProcessTree: a.B@18"],
+        ["beforeExecute in the thread 17", "afterExecute in the thread 18"],
+        ["Cleaning accumulator 17", "Cleaning compressor 18"],
+        ["订单1支付失败", "订单2支付成功", "订单3未支付", "订单4已支付", "接続できません", "接続できました"],
         ["Login failure; uid=0 euid=0 tty=ssh", "Login failure; uid=0 euid=0 tty=ssh user=mona"],
     ],
 )

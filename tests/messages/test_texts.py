@@ -13,6 +13,7 @@ from logsketch.sketches.messages import texts
 from logsketch.sketches.store import attachments
 from logsketch.sketches.store.store import Store
 from logsketch.tailer.enrich.messages import template_of
+from logsketch.tailer.enrich.texts import TextCollector
 from support.clock import Clock
 from support.programs import logsketch, query
 from support.prometheus import serving
@@ -70,6 +71,17 @@ def test_http_gives_text_only_for_the_token(tmp_path):
         assert message in ask(Authorization=f"Bearer {(store / 'token').read_text().strip()}")
         assert template_of(message).fingerprint in (anonymous := ask())
         assert "mona" not in anonymous
+
+
+def test_a_message_that_comes_again_renews_its_text(tmp_path, monkeypatch):
+    clock, collector = Clock(monkeypatch), TextCollector(Settings().messages)
+    with Store.create(Settings(store=tmp_path)) as store, store.write() as tx:
+        for messages in (["Cache opened", "Cache lost"], ["Cache opened"]):
+            collector.add(messages)
+            collector.commit(tx, clock.wait(DAY))
+            collector.clear()
+        attachments.expire(tx, clock.wait(texts.LIFETIME))
+        assert set(texts.message_labels(tx, private=True).values()) == {"Cache opened"}
 
 
 def test_text_expires_and_is_bounded(tmp_path, monkeypatch):

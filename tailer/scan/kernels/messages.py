@@ -1,6 +1,6 @@
 """Messages, with `{}` for all that is plainly variable, so that numbers, ids and values fill no table."""
 
-from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
+from ....sketches.compiler.machine import LANES, Bytes, bit_length, inlined, kernel, lanes_between, lowest_bit
 from ..state import (
     AT,
     BACKSLASH,
@@ -26,7 +26,7 @@ _SMALL_A, _SMALL_Z, _CAPITAL_A, _CAPITAL_Z = b"azAZ"
 _MARKS = (QUOTE, COMMA, SEMICOLON, OPEN_PAREN, _CLOSE_PAREN, _LESS, _EQUALS, _GREATER)
 _LOW_MARKS = (1 << SPACE + 1) - 1 | sum(1 << mark for mark in _MARKS)
 """A bit for each byte below 64 that ends a word."""
-_URL = token(b"://")
+_URL, _CJK_MARK = token(b"://"), token(b"\xe3\x80")
 _LONGEST_MESSAGE = 4096
 _SHORTEST_KEY = 5
 """Of `key:value`. Shorter ones could be part of an IPv6 address."""
@@ -39,21 +39,53 @@ def _ends_word(byte: int) -> bool:
 
 
 @inlined
+def _is_unspaced(text: Bytes, at: int, end: int) -> bool:
+    """Whether a Thai, Japanese or Chinese character or mark starts here. Each has three bytes."""
+    lead, second = text[at], peek(text, at + 1, end)
+    if lead == 0xE0:
+        return second in (0xB8, 0xB9)
+    return (0xE3 <= lead <= 0xE9 or lead == 0xEF) and 0x80 <= second <= 0xBF
+
+
+@kernel
+def _phrase_end(text: Bytes, at: int, end: int) -> int:
+    """Such text has no spaces, so it ends at another script or at a mark of its own."""
+    at += 3
+    while at < end and _is_unspaced(text, at, end) and text[at] != 0xEF and not has(text, at, end, _CJK_MARK):
+        at += 3
+    return min(at, end)
+
+
+@inlined
+def _letters(text: Bytes, at: int) -> int:
+    return lanes_between(text, at, _SMALL_A, _SMALL_Z) | lanes_between(text, at, _CAPITAL_A, _CAPITAL_Z)
+
+
+@inlined
+def _plain_end(text: Bytes, at: int, end: int) -> int:
+    """The place after the last space that only letters and spaces lead up to. Most of a message is passed over so."""
+    if at + LANES > len(text):
+        return at + (text[at] == SPACE)
+    spaces = lanes_between(text, at, SPACE, SPACE)
+    length = min(lowest_bit(~(spaces | _letters(text, at))), end - at)
+    return at + bit_length(spaces & (1 << length) - 1)
+
+
+@inlined
 def _word_end(text: Bytes, at: int, end: int) -> tuple[int, bool]:
     """Also whether the word has a digit, a slash or an @."""
     start, variable = at, False
     while at < end:
         if at + LANES <= len(text):
             digits = lanes_between(text, at, ZERO, NINE)
-            letters = lanes_between(text, at, _SMALL_A, _SMALL_Z) | lanes_between(text, at, _CAPITAL_A, _CAPITAL_Z)
-            length = min(lowest_bit(~(digits | letters)), end - at)
+            length = min(lowest_bit(~(digits | _letters(text, at))), end - at)
             at, variable = at + length, variable | (lowest_bit(digits) < length)
             if at == end or text[at] == SPACE:
                 break
         byte = text[at]
         if not is_letter(byte):
             is_key = byte == COLON and not variable and at - start >= _SHORTEST_KEY and not has(text, at, end, _URL)
-            if is_key or _ends_word(byte):
+            if is_key or _ends_word(byte) or _is_unspaced(text, at, end):
                 break
             variable |= is_digit(byte) | (byte == SLASH) | (byte == AT) | (byte == BACKSLASH)
         at += 1
@@ -113,13 +145,14 @@ def write_template(text: Bytes, at: int, end: int, template: Bytes, length: int,
     end = _first_line_end(text, at, end) if json else end
     after_word = is_value = False
     while at < end and length < most:
+        stop = at if is_value and text[at] != SPACE else _plain_end(text, at, end)
+        if stop > at:
+            length, at, after_word, is_value = copy(text, at, stop, template, length), stop, False, False
+            if at == end or text[at] == SPACE:
+                continue
         byte = text[at]
         if byte == BACKSLASH and peek(text, at + 1, end) == QUOTE:
             at, byte = at + 1, QUOTE
-        if byte == SPACE:
-            template[length] = SPACE
-            length, at, after_word, is_value = length + 1, at + 1, False, False
-            continue
         stop = at if is_letter(byte) else _enclosed_end(text, at, end, after_word)
         if stop > at or _ends_word(byte) or byte == COLON:
             length = copy(text, at, at + 1, template, length)
@@ -128,6 +161,8 @@ def write_template(text: Bytes, at: int, end: int, template: Bytes, length: int,
             at, after_word, is_value = stop + 1, False, byte in (_EQUALS, COLON)
             continue
         stop, variable = _word_end(text, at, end)
+        if stop == at:
+            stop = _phrase_end(text, at, end)
         if is_value or variable:
             length = _write_variable(template, length)
             at = stop - (stop - at > 1 and (text[stop - 1] == COLON or text[stop - 1] == DOT))
