@@ -18,7 +18,7 @@ from .options import store_options
 @click.option("--since", metavar="TIME", help="From this time [default: a day before --until].")
 @click.option("--until", metavar="TIME", help="Up to this time [default: now].")
 @click.option("--where", multiple=True, metavar="A=X[,Y]", help="Look only at these events, as for `query`.")
-@click.option("--timezone", metavar="ZONE", help="For times with no offset [default: the machine's].")
+@click.option("--timezone", metavar="ZONE", help="For times with no offset [default: the configuration's].")
 @click.option("--figure", metavar="errors|duration|count", help="[default: whichever changed most]")
 @click.option("--output", type=click.Choice(["text", "json"]), default="text", help="The form of the result.")
 def explain(output: str, **options: Any) -> None:

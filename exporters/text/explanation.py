@@ -69,10 +69,7 @@ def _story(found: Explanation, events: str) -> Iterator[str]:
         yield f"About {main.found:,.0f} {events} came{there}, where {main.expected:,.0f} are usual."
     else:
         verb = "failed" if main.figure == "errors" else "were slow"
-        share, usual = (
-            f"{100 * count / main.total:.2g}%" if count < 0.995 * main.total else "All"
-            for count in (main.found, main.expected)
-        )
+        share, usual = (_percent(count / main.total) for count in (main.found, main.expected))
         yield f"{share} of about {main.total:,.0f} {events}{there} {verb}, where {usual} is usual."
     now, before = figures.get("duration_p50"), found.before.get("duration_p50")
     if now and before:
@@ -84,6 +81,10 @@ def _story(found: Explanation, events: str) -> Iterator[str]:
         lead = "Meanwhile" if other.start < main.end and main.start < other.end else "Apart from that"
         yield f"{lead}, {_headline(other)} {_when(found, other)}, {_places(other.causes)}."
     yield from map(_surge, found.surges)
+
+
+def _percent(share: float) -> str:
+    return "under 0.01%" if share < 0.0001 else f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
 def _headline(change: Change) -> str:

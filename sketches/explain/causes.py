@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..events import Column, Ints, Value
 from ..summary.folding import OTHER
-from .likelihood import surprise
-from .observed import Flags, Floats, sums
+from .likelihood import Flags, Floats, surprise
+from .observed import sums
 
 _MOST_DIMENSIONS, _MOST_CAUSES, _BEAM = 3, 12, 6
 PENALTY = 5.0
@@ -74,7 +74,7 @@ class _Group(NamedTuple):
     rows: Ints
 
 
-def matching(dimensions: dict[str, Column], where: Where, size: int) -> Flags:
+def rows_where(dimensions: dict[str, Column], where: Where, size: int) -> Flags:
     chosen = np.ones(size, np.bool_)
     for name, value in where.items():
         chosen &= dimensions[name].codes == dimensions[name].values.index(value)

@@ -1,4 +1,4 @@
-"""A change in one figure, and the bar that it has to clear."""
+"""A change in one figure, and the score that it has to pass."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Change:
     score: float
     start: int
     end: int
-    """Minutes from the start of the stretch."""
+    """Seconds since the epoch."""
     causes: list[Cause]
     found: float
     expected: float
@@ -25,7 +25,7 @@ class Change:
     """All events of the causes in that window."""
 
 
-def bar(ordinary: Sequence[float]) -> float:
+def threshold(ordinary: Sequence[float]) -> float:
     """The score that makes a change, given the best of each earlier stretch. Some of those may have had incidents."""
     ranked = sorted(ordinary, reverse=True)
     return max(_LEAST_SCORE, _MARGIN * ranked[len(ranked) // 4] if ranked else 0)

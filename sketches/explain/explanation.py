@@ -27,7 +27,7 @@ _SYMPTOMS = ("status", "level", "exception", "root_cause", "origin", "message")
 """These say how an event went, so they cannot be why it failed or was slow."""
 _ERRORS_FIRST = 5
 """Failures matter most, so another figure must have changed this many times more surely to come before them."""
-_TROUBLE = Filter("level", frozenset({"WARN", "ERROR", "FATAL"}))
+_WARN_OR_WORSE = Filter("level", frozenset({"WARN", "ERROR", "FATAL"}))
 _MOST_SURGES = 3
 
 
@@ -47,7 +47,7 @@ class Explanation:
     past: int
     """How many earlier days or weeks the range was compared with."""
     changes: list[Change] = field(default_factory=list)
-    """At most one for each figure, the main one first. Their `start` and `end` are seconds since the epoch."""
+    """At most one for each figure, the main one first."""
     filters: tuple[Filter, ...] = ()
     """What selects the events of the main change."""
     figures: Row = field(default_factory=Row)
@@ -92,12 +92,13 @@ def explain(store: Store, query: Query, figure: str | None = None) -> Explanatio
 
 def _compared(tx: ReadTransaction, query: Query, figure: str | None) -> Explanation:
     history = read_history(tx, query)
-    first, end = ((query.since or 0) - history.start) // MINUTE, history.start + history.length * MINUTE
+    start = history.observed.start
+    first, end = ((query.since or 0) - start) // MINUTE, start + history.length * MINUTE
     found = Explanation(query, history.earlier, unsampled=history.unsampled)
     if first >= history.length or not (history.observed.stretches == 0).any():
         return found
     changes = [
-        replace(change, start=history.start + change.start * MINUTE, end=history.start + change.end * MINUTE)
+        change
         for name in ([figure] if figure else FIGURES)
         if history.earlier >= LEAST_PAST and (change := _change(name, history, first))
     ]
@@ -144,7 +145,7 @@ def _week_before(query: Query) -> Query:
 
 def _surges(tx: ReadTransaction, window: Query, dimension: str) -> Iterator[Surge]:
     assert window.since is not None and window.until is not None
-    query = replace(window, by=(dimension,), where=(*window.where, _TROUBLE)).counting()
+    query = replace(window, by=(dimension,), where=(*window.where, _WARN_OR_WORSE)).counting()
 
     def counts(query: Query) -> dict[str, int]:
         return {str(row[dimension]): int(row["events"] or 0) for row in answer(tx, query).rows if row[dimension]}

@@ -26,7 +26,6 @@ _GAP = 0.25
 @dataclass(frozen=True)
 class History:
     observed: Observed
-    start: int
     length: int
     """The minutes of each stretch. It is at least a day, so that a short range is seen in the light of its day."""
     earlier: int
@@ -58,7 +57,7 @@ def read_history(tx: ReadTransaction, query: Query) -> History:
     earlier = [each for each in earlier if each.found.weights.sum() >= _GAP * usual]
     numbers = range(1, len(earlier) + 1)
     alike = [number for number in numbers if earlier[number - 1].alike] or list(numbers)
-    return History(_observed([now, *earlier], query.by), start, length, len(earlier), alike, now.found.unsampled)
+    return History(_observed([now, *earlier], query.by), length, len(earlier), alike, now.found.unsampled)
 
 
 def _earlier(tx: ReadTransaction, query: Query, start: int, length: int) -> Iterator[_Stretch]:
@@ -79,6 +78,7 @@ def _observed(stretches: list[_Stretch], names: Iterable[str]) -> Observed:
     events, sizes = whole.events, [len(each.found.events) for each in stretches]
     columns = {name: events.dimension(name) for name in names}
     return Observed(
+        stretches[0].start,
         np.arange(len(stretches)).repeat(sizes),
         (events.times - np.repeat([each.start for each in stretches], sizes)) // MINUTE,
         whole.weights,

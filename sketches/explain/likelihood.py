@@ -3,9 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..events import Ints
-from .observed import Flags, Floats
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 RISES = (1.6, 3.0, 10.0, 50.0)
 FALLS = (0.6, 0.2)

@@ -1,7 +1,7 @@
 """Weighted events: the form in which `explain` sees a stretch of history."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...config.times import MINUTE
 from ..events import Column, Ints
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from .likelihood import Flags, Floats, Window
 
 
 @dataclass(frozen=True)
 class Observed:
     """The stretch that is asked about, and earlier ones like it. Each row stands for `weights` events."""
 
+    start: int
+    """Of the one that is asked about, in seconds since the epoch."""
     stretches: Ints
     """0 for the one that is asked about; the earlier ones count from 1. Rows are in this order."""
     minutes: Ints
@@ -41,11 +42,14 @@ class Observed:
             rows = slice(None) if rows.all() else rows.nonzero()[0]
         dimensions = {name: column.take(rows) for name, column in self.dimensions.items()}
         numbers = (self.stretches[rows], self.minutes[rows], self.weights[rows])
-        return Observed(*numbers, dimensions, self.failed[rows], self.durations[rows])
+        return Observed(self.start, *numbers, dimensions, self.failed[rows], self.durations[rows])
 
     def without(self, names: Sequence[str]) -> "Observed":
         kept = {name: column for name, column in self.dimensions.items() if name not in names}
-        return Observed(self.stretches, self.minutes, self.weights, kept, self.failed, self.durations)
+        return replace(self, dimensions=kept)
+
+    def times_of(self, window: Window) -> tuple[int, int]:
+        return self.start + window.start * MINUTE, self.start + window.end * MINUTE
 
 
 def sums(codes: NDArray[Any], weights: NDArray[Any], size: int) -> Floats:

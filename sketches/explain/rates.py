@@ -3,16 +3,16 @@
 import numpy as np
 
 from ..events import VALUE_BITS, Column, Ints
-from .causes import PENALTY, Excess, find_causes, matching
-from .change import Change, bar
-from .likelihood import RISES, Window, strongest_window
-from .observed import Flags, Floats, Observed, dot, noise_of, sums
+from .causes import PENALTY, Excess, find_causes, rows_where
+from .change import Change, threshold
+from .likelihood import RISES, Flags, Floats, Window, strongest_window
+from .observed import Observed, dot, noise_of, sums
 
 _SERIES = 8
 """Beside the total, the values of each dimension that are watched by themselves: those with the most excess."""
 _LEAST_RISE = {"errors": 2.0, "duration": 3.0}
-_BRIEF, _BRIEF_BAR = 3, 4
-"""A change of so few minutes must clear the bar this many times over."""
+_BRIEF, _BRIEF_FACTOR = 3, 4
+"""A change of so few minutes must pass the threshold this many times over."""
 _PRIOR = 5.0
 """A value's own rate is believed as it gets more sampled events than this."""
 _SLOW_RANK = 0.95
@@ -45,7 +45,7 @@ def rate_change(figure: str, observed: Observed, hits: Flags, first: int, length
     past = observed.stretches > 0
     chances = _chances(observed, hits, past)
     ordinary = [_search(observed.take(rows), hits[rows], chances[rows], length) for rows in earlier]
-    least = bar([window.score for window in ordinary])
+    least = threshold([window.score for window in ordinary])
     if incidents := [pair for pair in zip(earlier, ordinary, strict=True) if pair[1].score > least]:
         for rows, window in incidents:
             past[rows] = ~window.holds(observed.minutes[rows])
@@ -55,23 +55,25 @@ def rate_change(figure: str, observed: Observed, hits: Flags, first: int, length
     now, hits, chances = observed.take(rows), hits[rows], chances[rows]
     window = _search(now, hits, chances, length)
     # One visitor's bad luck can fill a minute or two.
-    if window.score <= least * (_BRIEF_BAR if window.end - window.start <= _BRIEF else 1):
+    if window.score <= least * (_BRIEF_FACTOR if window.end - window.start <= _BRIEF else 1):
         return None
     # On a quiet site the likeliest window may be only a part of the change, with too few events to show its cause.
     wider = (window._replace(start=window.start - more, end=window.end + more) for more in (0, 10, 40))
-    _, change = max((_traced(figure, now, hits, chances, each, length) for each in wider), key=lambda each: each[0])
+    _, change = max(
+        (_with_causes(figure, now, hits, chances, each, length) for each in wider), key=lambda each: each[0]
+    )
     return change if change.found >= _LEAST_RISE[figure] * change.expected else None
 
 
-def _traced(
+def _with_causes(
     figure: str, now: Observed, hits: Flags, chances: Floats, window: Window, length: int
 ) -> tuple[float, Change]:
     """The causes of a window, and how well they fit. They show the window more sharply, and that in turn the causes."""
     for _ in range(2):
         inside = window.holds(now.minutes)
         causes = find_causes(_excess(now.take(inside), hits[inside], chances[inside]))
-        affected = np.logical_or.reduce([matching(now.dimensions, each.where, len(hits)) for each in causes])
-        before, window = window, _sharpened(now.take(affected), hits[affected], chances[affected], window, length)
+        affected = np.logical_or.reduce([rows_where(now.dimensions, each.where, len(hits)) for each in causes])
+        before, window = window, _refined_window(now.take(affected), hits[affected], chances[affected], window, length)
         if window == before:
             break
     weights = now.weights * (affected & window.holds(now.minutes))
@@ -79,7 +81,7 @@ def _traced(
     rows = weights.nonzero()[0]
     fit = _excess(now.take(rows), hits[rows], chances[rows]).score(np.arange(len(rows))) if len(rows) else 0
     return fit - PENALTY * sum(len(each.where) for each in causes), Change(
-        figure, window.score, window.start, window.end, causes, found, expected, total
+        figure, window.score, *now.times_of(window), causes, found, expected, total
     )
 
 
@@ -141,7 +143,7 @@ def _excess(observed: Observed, hits: Flags, chances: Floats) -> Excess:
     )
 
 
-def _sharpened(observed: Observed, hits: Flags, chances: Floats, window: Window, length: int) -> Window:
+def _refined_window(observed: Observed, hits: Flags, chances: Floats, window: Window, length: int) -> Window:
     """The likeliest window for the affected rows alone, at the rate that they have inside the given one."""
     weights, minutes = observed.weights, observed.minutes
     inside = weights * window.holds(minutes)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .causes import Excess, find_causes, matching
-from .change import Change, bar
-from .likelihood import FALLS, RISES, Window, running_sums, strongest_window
-from .observed import Floats, Observed, dot, noise_of, sums
+from .causes import Excess, find_causes, rows_where
+from .change import Change, threshold
+from .likelihood import FALLS, RISES, Floats, Window, running_sums, strongest_window
+from .observed import Observed, dot, noise_of, sums
 
 _LEAST_CHANGE = 1.25
 _SMOOTH_ROWS = 150
@@ -51,7 +51,7 @@ def volume_change(observed: Observed, alike: Collection[int], first: int, length
     for others in searches:
         best = [max(pair, key=lambda each: each.window.score) for pair in zip(best, others, strict=True)]
     window, *ordinary = (each.window for each in best)
-    if window.score <= bar([each.score for each in ordinary]):
+    if window.score <= threshold([each.score for each in ordinary]):
         return None
     score, sign = window.score, 1 if window.ratio > 1 else -1
     for _ in range(2):  # The causes show the window more sharply, and that in turn the causes.
@@ -61,7 +61,7 @@ def volume_change(observed: Observed, alike: Collection[int], first: int, length
         dimensions = observed.take(rows).dimensions
         excess = Excess(dimensions, found[rows], expected[rows], None, spread + unseen, (unseen * (sign > 0), 0), sign)
         causes = find_causes(excess)
-        affected = np.logical_or.reduce([matching(observed.dimensions, each.where, len(found)) for each in causes])
+        affected = np.logical_or.reduce([rows_where(observed.dimensions, each.where, len(found)) for each in causes])
         have, share = dot(found, affected), dot(expected, affected) / float(expected.sum())
         ratio = max(have, 0.5) / max(dot(expected, affected), 0.5)
         series = sums(observed.minutes, observed.weights * (affected & (observed.stretches == 0)), length)
@@ -69,7 +69,7 @@ def volume_change(observed: Observed, alike: Collection[int], first: int, length
         window = window._replace(start=sharper.start + first, end=sharper.end + first) if sharper.score else window
     have = float(series[window.start : window.end].sum())
     return Change(
-        "count", score, window.start, window.end, causes, have, share * usual[window.start : window.end].sum(), have
+        "count", score, *observed.times_of(window), causes, have, share * usual[window.start : window.end].sum(), have
     )
 
 
