@@ -17,7 +17,7 @@ _OPTIONS = (
     click.option("--since", metavar="TIME", help="From this time: 2026-03, 2026-03-10T12:00, today, 24h, 7d."),
     click.option("--until", metavar="TIME", help="Up to, but not including, this time."),
     click.option(
-        "--timezone", metavar="ZONE", help="For days, months and times with no offset [default: the machine's]."
+        "--timezone", metavar="ZONE", help="For days, months and times with no offset [default: the configuration's]."
     ),
     click.option("--quantiles", metavar="Q,Q", help="Quantiles to give, such as 0.5,0.99."),
 )

@@ -3,6 +3,7 @@
 import sys
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from .options import store_options
 @click.option("--where", multiple=True, metavar="A=X[,Y]", help="As in `query`, and on client, path, agent and so on.")
 @click.option("--since", metavar="TIME", help="From this time: 2026-03-10T14:53, today, 24h.")
 @click.option("--until", metavar="TIME", help="Up to, but not including, this time.")
-@click.option("--timezone", metavar="ZONE", help="For times with no offset [default: the machine's].")
+@click.option("--timezone", metavar="ZONE", help="For times with no offset [default: the configuration's].")
 @click.option("--limit", type=click.IntRange(0), default=20, metavar="N", help="The first N events; 0 for all [20].")
 @store_options
 def lines(timezone: str | None, limit: int, config: Path | None, store: Path | None, **options: Any) -> None:
@@ -38,10 +39,12 @@ def lines(timezone: str | None, limit: int, config: Path | None, store: Path | N
     query = parse_query(**options, timezone=timezone or settings.timezone)
     notes: list[str] = []
     terminal, found = sys.stdout.isatty(), False
-    with closing(find_lines(settings, replace(query, private=True), limit, notes)) as events:
-        for event in events:
+    with closing(find_lines(settings, replace(query, private=True), limit and limit + 1, notes)) as events:
+        for event in islice(events, limit or None):
             sys.stdout.buffer.write((_harmless(event) if terminal else event) + b"\n")
             found = True
+        if next(events, None) is not None:
+            notes.append(f"These are the first {limit:,}; there are more. A limit of 0 gives all.")
     sys.stdout.flush()
     tell(notes + ["Nothing matches."] * (not found))
 

@@ -41,7 +41,8 @@ def rebuild(
       logsketch rebuild --source shop --since 2026-03 --until 2026-04
       logsketch rebuild /srv/archive --source app --timezone Europe/Berlin
     """
-    from ..sketches.store.catchup import catch_up, usual_workers
+    from ..sketches.pool import usual_workers
+    from ..sketches.store.catchup import catch_up
     from ..tailer.ledger.index import window_of
     from ..tailer.reading.totals import Warnings
     from ..tailer.reread.rebuild import Rebuild

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from ..config.errors import UsageError
 from ..config.load import find_settings
 from ..sketches.mending.redacting import Redacting
+from ..sketches.pool import usual_workers
 from ..sketches.query.request import parse_query
-from ..sketches.store.catchup import catch_up, usual_workers
+from ..sketches.store.catchup import catch_up
 from ..sketches.store.store import Store
 from .asking import tell
 from .confirm import confirm_options, confirmed

@@ -1,22 +1,37 @@
 """Worker processes that share numbered jobs. They are forked, so each starts with the jobs and all that is loaded."""
 
-import multiprocessing
+import gc
 import os
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
-from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..config.errors import LogsketchError
 
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+MAX_WORKERS = 8
+"""Commits take turns, and each worker has its own memory, so more than these gain little."""
+LEAST_SHARE = 24 << 20
+"""Less of a log's text than this is not worth a process."""
+MOST_SHARE = 320 << 20
+"""A good million lines: each commit costs a delta for each hour that it touches, and a crash costs what is pending."""
+
 Result = TypeVar("Result")
+
+
+def usual_workers() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
 
 
 class WorkerPool:
     """Jobs are taken in order, so a job may wait for earlier ones: they have all begun."""
 
     def __init__(self, jobs: int) -> None:
+        import multiprocessing  # Most commands never need it.
+
         self._context = multiprocessing.get_context("fork")
         self._parent = os.getpid()
         self._next = self._context.Value("q", 0)
@@ -27,6 +42,8 @@ class WorkerPool:
         self, workers: int, work: Callable[[], Iterable[Result]], advance: Callable[[int], None] = lambda _: None
     ) -> Iterator[Result]:
         """Call `work` in each process, and give what it yields. No connection to the store survives a fork."""
+        from multiprocessing.connection import wait
+
         processes, shown = [], 0
         channels: list[Any] = []
         try:
@@ -74,7 +91,8 @@ class WorkerPool:
                     raise SystemExit(1)
 
 
-def _serve(work: Callable[[], Iterable[object]], receiver: Connection, sender: Connection) -> None:
+def _serve(work: Callable[[], Iterable[object]], receiver: "Connection", sender: "Connection") -> None:
+    gc.freeze()  # Else the collector walks all the modules, and so copies their pages.
     receiver.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

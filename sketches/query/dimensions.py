@@ -14,6 +14,8 @@ from ..summary.grouping import group
 from .filters import check_choices
 from .request import SEGMENT, Query, option
 
+RAW_DIMENSIONS = ("client", "network", "path", "agent", "user", "asn")
+"""What only the access logs themselves have."""
 _RULES = {
     "status_class": "logsketch.sketches.query.dimensions:status_class",
     "kind": "logsketch.sketches.audience.routes:kind",
@@ -52,7 +54,7 @@ def _check_dimensions(query: Query, known: Collection[str]) -> None:
             if name not in known and name != SEGMENT:
                 elsewhere = [dataset for dataset, found in DATASETS.items() if name in found.dimensions]
                 hint = f"it belongs to `query {elsewhere[0]}`" if elsewhere else suggest(name, known)
-                if name in ("client", "network", "path", "agent", "user", "asn"):
+                if name in RAW_DIMENSIONS:
                     hint = "it is never stored, but --from-logs has it"
                 raise UsageError(f"{flag}: {query.dataset} has no dimension {name!r}; {hint}")
 

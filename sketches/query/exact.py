@@ -25,18 +25,6 @@ class ExactAnswer:
         self._query = query
         self._recordings = {_selection(each): Recording(each, folder) for each in reversed(_needed(query))}
 
-    @property
-    def range(self) -> tuple[int, int]:
-        """The times to read, which for a comparison reach back before the query's."""
-        queries = _needed(self._query)
-        return min(each.since or EARLIEST for each in queries), max(each.until or LATEST for each in queries)
-
-    def fields(self, measures: Collection[str] = ()) -> set[str]:
-        """The dimensions and measures that events must have, and "visitors". `measures` are the users' own."""
-        queries = _needed(self._query)
-        sketches = {figure.sketch for each in queries for figure in wanted_figures(each, measures) if figure.sketch}
-        return sketches.union(*map(stored_dimensions, queries))
-
     def add(self, events: Events) -> None:
         """The events have a `host` column."""
         for recording in self._recordings.values():
@@ -58,6 +46,19 @@ class ExactAnswer:
 
     def _groups(self, query: Query) -> ExactGroups:
         return ExactGroups(query, lambda each: self._recordings[_selection(each)])
+
+
+def range_to_read(query: Query) -> tuple[int, int]:
+    """For a comparison it reaches back before the query's."""
+    queries = _needed(query)
+    return min(each.since or EARLIEST for each in queries), max(each.until or LATEST for each in queries)
+
+
+def fields_to_read(query: Query, measures: Collection[str]) -> set[str]:
+    """The dimensions and measures that events must have, and "visitors". `measures` are the users' own."""
+    queries = _needed(query)
+    sketches = {figure.sketch for each in queries for figure in wanted_figures(each, measures) if figure.sketch}
+    return sketches.union(*map(stored_dimensions, queries))
 
 
 def _needed(query: Query) -> list[Query]:

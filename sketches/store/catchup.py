@@ -1,6 +1,5 @@
 """All the upkeep that an import or a merge leaves, on every core."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -14,8 +13,6 @@ from .merger import AMPLE
 from .store import Store
 from .upkeep import CompactionTask, compact_all, due, settle
 
-MAX_WORKERS = 8
-"""Commits take turns, and each worker has its own memory, so more than these gain little."""
 _WORTH_A_PROCESS = 1 << 20
 """Stored bytes that take about a tenth of a second to merge."""
 _ROUNDS = ((Level.MINUTE, Level.HOUR, Level.DAY), (Level.MONTH,), (Level.YEAR,))
@@ -23,10 +20,6 @@ _ROUNDS = ((Level.MINUTE, Level.HOUR, Level.DAY), (Level.MONTH,), (Level.YEAR,))
 
 Job = list[CompactionTask]
 """What one process does in one go."""
-
-
-def usual_workers() -> int:
-    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
 
 
 def catch_up(settings: Settings, workers: int) -> None:

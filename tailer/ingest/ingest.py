@@ -1,19 +1,18 @@
 """Reading files once: alone if they are small, else on every core."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 
 from ...config.settings import Settings
-from ...sketches.pool import WorkerPool
-from ...sketches.store.catchup import catch_up, usual_workers
+from ...sketches.pool import LEAST_SHARE, WorkerPool, usual_workers
+from ...sketches.store.catchup import catch_up
 from ..files.finding import Log
 from ..heap import keep_freed_memory
 from ..parsing import Parsers
 from ..reading.logfile import ReadContext
 from ..scan.scanner import kernel
-from .plan import LEAST_SHARE, Files, Job, Slice, effort, plan, status_of
+from .plan import Files, Job, Slice, effort, plan, status_of
 from .worker import IngestResult, Worker, ingest_context, is_pipe
 
 
@@ -22,7 +21,6 @@ def ingest(
 ) -> IngestResult:
     """Count what is new in the files. `advance` is told of each further number of their bytes."""
     keep_freed_memory()
-    gc.freeze()  # Else each worker's collector walks all the modules, and so copies their pages.
     open_context = partial(ingest_context, settings, Parsers(settings))
     result = IngestResult()
     pipes = [log for log in logs if is_pipe(log)]

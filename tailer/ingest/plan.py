@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...config.times import HOUR
+from ...sketches.pool import LEAST_SHARE, MOST_SHARE
 from ..files.compression import Unreadable, is_compressed
 from ..files.content import BEHIND, Content, Plain, contents
 from ..files.finding import Log
@@ -18,10 +19,6 @@ from ..ledger.position import Point, Position
 from ..parsing import Context, End, Mismatch, Parser
 from ..reading.logfile import LogFile, ReadContext
 
-LEAST_SHARE = 24 << 20
-"""Less text than this is not worth a process."""
-MOST_SHARE = 320 << 20
-"""A good million lines: each commit costs a delta for each hour that it touches, and a crash costs what is pending."""
 _EXPANSION = 10
 _PROBE = 1 << 14
 

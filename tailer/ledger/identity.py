@@ -38,7 +38,9 @@ def locate(ledger: Ledger, content: Content, claim: Claim) -> Entry:
         if settled and seen.length > _COSTLY_TO_DECOMPRESS and seen.starts(head) and content.ends_at(seen.length):
             return entry._replace(fully_read=True)
         relation = seen.relation(content, head)
-        if relation is Relation.DIFFERENT or (isinstance(content, Plain) and _is_twin(ledger, position, claim)):
+        if relation is Relation.DIFFERENT or (
+            isinstance(content, Plain) and _is_other_live_file(ledger, position, claim)
+        ):
             continue
         if relation is Relation.CONTINUES:
             return entry
@@ -47,7 +49,10 @@ def locate(ledger: Ledger, content: Content, claim: Claim) -> Entry:
     starts = (
         start
         for entry in alike
-        for start in (*_salvage(content, head, claim, entry.position), *_fork(ledger, content, claim, entry.position))
+        for start in (
+            *_resume_after_power_cut(content, head, claim, entry.position),
+            *_fork(ledger, content, claim, entry.position),
+        )
     )
     return Entry(free, next(starts, Position()), None)
 
@@ -73,7 +78,7 @@ def _kind(path: str) -> tuple[str, str]:
     return folder, source_name(name)
 
 
-def _is_twin(ledger: Ledger, position: Position, claim: Claim) -> bool:
+def _is_other_live_file(ledger: Ledger, position: Position, claim: Claim) -> bool:
     """Whether a log with the same text is another live file, as two servers' logs of only health checks are."""
     if position.inode == claim.inode or looks_rotated(claim.path) or _kind(position.path) == _kind(claim.path):
         return False
@@ -124,7 +129,7 @@ def _differs_from_original(content: Content, position: Position) -> bool:
         return False
 
 
-def _salvage(content: Content, head: bytes, claim: Claim, position: Position) -> Iterator[Position]:
+def _resume_after_power_cut(content: Content, head: bytes, claim: Claim, position: Position) -> Iterator[Position]:
     """Where to go on in a file that lost its last lines in a power cut and has been written to since."""
     if claim.inode and claim.inode == position.inode and position.at.seen.starts(head):
         for landmark in reversed(position.landmarks):

@@ -8,10 +8,10 @@ from ...config.errors import LogsketchError
 from ...config.settings import Settings
 from ...config.text import printable
 from ...sketches.query.answer import Answer
-from ...sketches.query.exact import ExactAnswer
+from ...sketches.query.exact import ExactAnswer, fields_to_read, range_to_read
 from ...sketches.query.request import Query
 from ..parsing import Parsed
-from .fields import Fields, checked
+from .fields import Fields
 from .parts import PartReader, Unavailable, on_every_core
 from .selection import select
 
@@ -20,12 +20,10 @@ def ask_logs(
     settings: Settings, query: Query, totals: bool = False, workers: int | None = None, *, lazy: bool = False
 ) -> Answer:
     """With `lazy`, rows may be made only as they are read."""
+    filtered = not query.returning and not query.also
+    query, parts, notes = select(settings, query, *range_to_read(query), filtered=filtered)
+    fields = Fields(settings, fields_to_read(query, {name for part in parts for name in part.setup.source.measures}))
     with TemporaryDirectory(prefix="logsketch-") as folder:
-        since, until = ExactAnswer(query, Path(folder)).range
-        parts, notes = select(settings, query, since, until, filtered=not query.returning and not query.also)
-        query = checked(settings, query)
-        whole = ExactAnswer(query, Path(folder))
-        fields = Fields(settings, whole.fields({name for part in parts for name in part.setup.source.measures}))
 
         def work(numbers: Iterator[int]) -> Iterator[tuple[ExactAnswer, list[str]]]:
             share, problems = ExactAnswer(query, Path(folder)), []
@@ -45,11 +43,11 @@ def ask_logs(
                         problems += [printable(error)] * part.is_whole
             yield share, problems
 
-        for number, (share, problems) in enumerate(on_every_core(parts, work, workers=workers)):
-            if number:
-                whole.merge(share)
-            else:
-                whole = share
+        shares = on_every_core(parts, work, workers=workers)
+        whole, problems = next(shares)
+        notes += problems
+        for share, problems in shares:
+            whole.merge(share)
             notes += problems
         answer = whole.answer(totals=totals, lazy=lazy)
     answer.notes.extend(dict.fromkeys(notes))

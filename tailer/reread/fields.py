@@ -1,23 +1,10 @@
-"""The dimensions that a question to the logs may use, and having the scanner extract just those."""
+"""Having the scanner extract just the fields that a question needs."""
 
 from collections.abc import Iterable
 
 from ...config.settings import Settings
 from ...sketches.events import Events
-from ...sketches.query.dimensions import resolved
-from ...sketches.query.request import Query
-from ...sketches.store.store import Store
 from ..parsing import Parsers
-
-RAW_DIMENSIONS = ("client", "network", "path", "agent", "user", "asn")
-"""What only the access logs themselves have."""
-
-
-def checked(settings: Settings, query: Query) -> Query:
-    """The query as the logs can answer it."""
-    with Store.open(settings.store) as store, store.read() as tx:
-        raw = RAW_DIMENSIONS if query.dataset == "access" else ()
-        return resolved(tx, query, [*raw, *(name for source in settings.sources for name in source.dimensions)])
 
 
 class Fields:

@@ -15,7 +15,7 @@ from ..ledger import position as positions
 from ..ledger import setup as setups
 from ..ledger.ledger import POSITIONS, SETUPS
 from ..ledger.setup import VERSION, Setup
-from .counts import Period, Survey, in_periods, survey
+from .counts import HostPeriod, PartCounts, count_parts, in_periods
 from .logs import KnownLog, Part
 
 Fit = tuple[bool, int]
@@ -26,10 +26,10 @@ def index_logs(
     logs: Sequence[KnownLog],
     settings: Settings,
     source_named: Callable[[str], Source],
-    stored: dict[str, Counter[Period]],
+    stored: dict[str, Counter[HostPeriod]],
 ) -> dict[KnownLog, str]:
     """Give these logs `segments`, in the store too if it can be written. Gives the reason for each that gets none."""
-    best: dict[KnownLog, tuple[Fit, Setup, Survey]] = {}
+    best: dict[KnownLog, tuple[Fit, Setup, PartCounts]] = {}
     problems = {}
     waiting = [log.parts()[0] for log in logs]
     # A wrong zone is most often one that nobody chose.
@@ -39,7 +39,7 @@ def index_logs(
             Setup.of(settings, replace(each, timezone=timezone or each.timezone), "", {VERSION: "1"})
             for each in sources
         ]
-        for part, setup, found in zip(waiting, tried, survey(waiting, settings, tried), strict=True):
+        for part, setup, found in zip(waiting, tried, count_parts(waiting, settings, tried), strict=True):
             if found.problem:
                 problems[part.log] = found.problem
                 continue
@@ -60,11 +60,11 @@ def index_logs(
     return {log: problem for log, problem in problems.items() if log not in best}
 
 
-def _hosts(stored: Counter[Period], own: str) -> list[str]:
+def _hosts(stored: Counter[HostPeriod], own: str) -> list[str]:
     return sorted({period.host for period in stored}, key=lambda host: (host != own, host))
 
 
-def _fit(hours: Counter[Period], host: str, stored: Counter[Period]) -> Fit:
+def _fit(hours: Counter[HostPeriod], host: str, stored: Counter[HostPeriod]) -> Fit:
     found = in_periods(Counter({hour._replace(host=hour.host or host): n for hour, n in hours.items()}), stored)
     # What lies before the store's first period may have expired.
     first = min((period.start for period in stored), default=0)

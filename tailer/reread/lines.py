@@ -4,7 +4,7 @@ import heapq
 from bisect import bisect_left
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from ...config.settings import Settings
@@ -14,7 +14,7 @@ from ...sketches.query.matching import matching
 from ...sketches.query.request import Query
 from ..ledger.index import ALWAYS, SEGMENT
 from ..parsing import Parsed
-from .fields import Fields, checked
+from .fields import Fields
 from .logs import KnownLog, Part
 from .parts import PartReader, Unavailable, on_every_core
 from .selection import select
@@ -24,27 +24,23 @@ class Lines(NamedTuple):
     lines: list[str]
     """An item for each event, with its stack trace."""
     notes: list[str]
-    """What part of the range has no logs any more, and whether more events match."""
+    """What part of the range has no logs any more."""
+    more: bool
+    """Whether the limit left out events that match."""
 
 
-class _Line(NamedTuple):
-    """In the order of their times, and then of their places in the log."""
-
-    time: int
-    log: int
-    offset: int
-    text: bytes
+_Line = tuple[int, int, int, bytes]
+"""Its time, its log's number and its offset, which give the order; and its text."""
 
 
 def find_lines(
     settings: Settings, query: Query, limit: int, notes: list[str], workers: int | None = None
 ) -> Generator[bytes, None, None]:
     """Each event without its last newline; all of them if `limit` is 0. `notes` gets what the user should be told."""
-    parts, missing = select(settings, query, query.since, query.until)
-    query = checked(settings, query)
+    query, parts, missing = select(settings, query, query.since, query.until)
     fields = Fields(settings, stored_dimensions(query), spans=True)
     notes += missing
-    kept = limit + 1 if limit else None
+    kept = limit or None
     since = ALWAYS[0] if query.since is None else query.since
     firsts = {part: min(max(start, since) for start, end in part.segment.times if end > since) for part in parts}
     compressed = [part for part in parts if part.log.file and part.log.file.compressed]
@@ -77,13 +73,11 @@ def find_lines(
                     first_undone += 1
                 horizon = due[parts[first_undone]] if first_undone < len(parts) else ALWAYS[1]
                 ready = bisect_left(waiting, (horizon,))
-                yield from (line.text for line in waiting[:ready])
+                yield from (text for *_, text in waiting[:ready])
                 del waiting[:ready]
 
     with closing(in_order()) as found:
-        yield from islice(found, limit or None)
-        if limit and next(found, None) is not None:
-            notes.append(f"These are the first {limit:,}; there are more. A limit of 0 gives all.")
+        yield from islice(found, kept)
 
 
 def _lines_of(
@@ -96,10 +90,10 @@ def _lines_of(
             if events.dataset == query.dataset:
                 rows = matching(query, fields.completed(events)).nonzero()[0]
                 rows = rows[events.times[rows].argsort(kind="stable")[:kept]]
-                for time, (start, stop) in zip(
-                    events.times[rows].tolist(), (spans[rows] + offset).tolist(), strict=True
-                ):
-                    lines.append(_Line(time, log, start, reader.text(part, start, stop).removesuffix(b"\n")))
+                if len(rows):
+                    texts = [text.removesuffix(b"\n") for text in reader.texts(part, spans[rows] + offset)]
+                    starts = (spans[rows, 0] + offset).tolist()
+                    lines.extend(zip(events.times[rows].tolist(), repeat(log), starts, texts, strict=False))
 
     try:
         reader.read(part, take)
@@ -110,5 +104,6 @@ def _lines_of(
 
 def list_lines(settings: Settings, query: Query, limit: int, workers: int | None = None) -> Lines:
     notes: list[str] = []
-    found = [event.decode(errors="backslashreplace") for event in find_lines(settings, query, limit, notes, workers)]
-    return Lines(found, notes)
+    events = find_lines(settings, query, limit and limit + 1, notes, workers)
+    found = [event.decode(errors="backslashreplace") for event in events]
+    return Lines(found[: limit or None], notes, more=0 < limit < len(found))

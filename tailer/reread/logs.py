@@ -117,9 +117,7 @@ def known_logs(tx: ReadTransaction) -> list[KnownLog]:
 def find_files(wanted: Sequence[KnownLog], every: Sequence[KnownLog], settings: Settings) -> None:
     """Give each wanted log its `file`, if any still holds it. The command line's paths are looked at too."""
     by_key, missing, tried = {log.entry.key: log for log in every}, set(wanted), set[Path]()
-    for path in _candidates(wanted, settings):
-        if not missing:
-            return
+    for path in _candidates(wanted, settings) if missing else ():
         if path not in tried and os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it does not raise if forbidden
             tried.add(path)
             with suppress(OSError, Unreadable), open_contents(path) as contents:
@@ -129,6 +127,8 @@ def find_files(wanted: Sequence[KnownLog], every: Sequence[KnownLog], settings: 
                             log.file = File(path, member, not isinstance(content, Plain), length)
                         if length >= log.position.settled.offset:
                             missing.remove(log)
+        if not missing:
+            return
 
 
 def _logs_in(content: Content, by_key: dict[str, KnownLog], missing: set[KnownLog]) -> Iterator[tuple[KnownLog, int]]:

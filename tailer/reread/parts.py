@@ -12,12 +12,11 @@ import msgspec
 from msgspec.structs import replace
 
 from ...config.times import zone
-from ...sketches.pool import WorkerPool
-from ...sketches.store.catchup import usual_workers
+from ...sketches.events import Ints
+from ...sketches.pool import LEAST_SHARE, MOST_SHARE, WorkerPool, usual_workers
 from ..files.compression import Unreadable
 from ..files.content import Content, open_contents
 from ..heap import keep_freed_memory
-from ..ingest.plan import LEAST_SHARE, MOST_SHARE
 from ..ledger.fingerprint import Fingerprint, tail_hash
 from ..ledger.index import Segment
 from ..ledger.position import Point, Position
@@ -103,11 +102,12 @@ class PartReader(AbstractContextManager["PartReader"]):
             raise Unavailable(f"{content.name}: {content.damage.partition(', so ')[0]}", damaged=True)
         return segments if whole else []
 
-    def text(self, part: Part, start: int, stop: int) -> bytes:
-        """An event of the block that is being given to a sink, without its envelope."""
-        opened = self._open[part.log]
+    def texts(self, part: Part, spans: Ints) -> list[bytes]:
+        """Some events of the block that is being given to a sink, without their envelopes."""
+        opened, first = self._open[part.log], int(spans.min())
         assert opened.reader
-        return opened.reader.parser.logged_text(opened.content.peek(start, stop - start))
+        text, logged = opened.content.peek(first, int(spans.max()) - first), opened.reader.parser.logged_text
+        return [logged(text[start:stop]) for start, stop in (spans - first).tolist()]
 
     def _opened(self, log: KnownLog) -> _Open:
         assert log.file

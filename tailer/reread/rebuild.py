@@ -36,8 +36,8 @@ from .logs import KnownLog, Part, find_files, known_logs
 from .parts import PartReader, Unavailable, on_every_core
 from .rebuild_plan import Plan, Scope
 from .replaceable import parts_within
-from .selection import spelt
-from .today import Today, note_passed_over
+from .selection import format_ranges
+from .today import CurrentSetups, note_passed_over
 
 _MOST_ATTEMPTS = 5
 
@@ -59,7 +59,7 @@ class Rebuild(ExitStack):
     def __init__(self, settings: Settings, scope: Scope, options: Mapping[str, Any], workers: int | None) -> None:
         """`options` are keys of a source, from the command line."""
         super().__init__()
-        self._today, self._workers = Today(settings, options), workers
+        self._today, self._workers = CurrentSetups(settings, options), workers
         self.plan = Plan(settings, scope, self._today)
         sources = {each.name: each for each in settings.sources}
         sources |= {part.source: self._today.setup(part).source for part in self.plan.parts() if part.segment.setup}
@@ -78,7 +78,7 @@ class Rebuild(ExitStack):
                 changes = dict.fromkeys(change for part in parts for change in self._today.changes(part))
                 yield (
                     f"Source {source} on {', '.join(sorted(choice.ranges))},"
-                    f" {spelt((each for ranges in choice.ranges.values() for each in ranges), zone)}:"
+                    f" {format_ranges((each for ranges in choice.ranges.values() for each in ranges), zone)}:"
                     f" {counted(choice.replaced.total(), 'stored event')} will be replaced by {events:,}"
                     + (f", after a change to {', '.join(changes)}." if changes else ".")
                 )

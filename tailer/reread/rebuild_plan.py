@@ -13,12 +13,12 @@ from ...sketches.periods import joined
 from ...sketches.store.replacing import deletion_edges, stored_events
 from ...sketches.store.store import ReadTransaction, Store
 from ..ledger.index import Interval, overlap
-from .counts import Period, stored_counts
+from .counts import HostPeriod, stored_counts
 from .indexing import index_logs
 from .logs import KnownLog, Part, find_files, known_logs
 from .replaceable import Choice, choose
-from .selection import spelt
-from .today import Today
+from .selection import format_ranges
+from .today import CurrentSetups
 
 
 class Scope(NamedTuple):
@@ -28,7 +28,7 @@ class Scope(NamedTuple):
 
 
 class Plan:
-    def __init__(self, settings: Settings, scope: Scope, today: Today) -> None:
+    def __init__(self, settings: Settings, scope: Scope, today: CurrentSetups) -> None:
         self._settings, self._scope, self._today = settings, scope, today
         self._lost: list[Part] = []
         self.problems: list[str] = []
@@ -43,7 +43,7 @@ class Plan:
         self.choices = {source: self._choose(source, counts) for source, counts in self._stored.items()}
         self.problems = list(dict.fromkeys([*self.problems, *failed.values()]))
 
-    def _find_logs(self) -> dict[str, Counter[Period]]:
+    def _find_logs(self) -> dict[str, Counter[HostPeriod]]:
         """Gives the store's counts by source, as they were when the logs' positions were these."""
         scope = self._scope
         with Store.open(self._settings.store) as store, store.read() as tx:
@@ -96,7 +96,7 @@ class Plan:
             if part.segment.setup and part.is_whole and not overlap([(part.segment.start, part.stop)], lost[part.log])
         ]
 
-    def _choose(self, source: str, stored: Counter[Period]) -> Choice:
+    def _choose(self, source: str, stored: Counter[HostPeriod]) -> Choice:
         window, host = self._scope.window, self._scope.host
         parts = [part for part in self.parts() if part.source == source]
         present = self.present(parts)
@@ -113,7 +113,7 @@ class Plan:
         choice = choose(self._settings, stored, present, list(set(parts) - set(present)), window, self._cuts[source])
         return choice if host is None else choice.of_host(host)
 
-    def _is_all_there(self, stored: Counter[Period], logs: set[KnownLog]) -> bool:
+    def _is_all_there(self, stored: Counter[HostPeriod], logs: set[KnownLog]) -> bool:
         hosts = {period.host for period in stored} | {part.setup.host for log in logs for part in log.parts()}
         return (
             len(hosts) == 1
@@ -126,7 +126,7 @@ class Plan:
         """A sentence for each source and host with periods that cannot be replaced."""
         for source, choice in self.choices.items():
             for host in sorted({period.host for period in choice.kept}):
-                periods = spelt((period[1:] for period in choice.kept if period.host == host), zone)
+                periods = format_ranges((period[1:] for period in choice.kept if period.host == host), zone)
                 yield f"Source {source} on {host} stays as it is for {periods}, whose logs are partly or wholly gone."
 
     def ranges(self) -> dict[str, dict[str, list[Interval]]]:

@@ -19,7 +19,7 @@ from ...sketches.events import Events
 from ...sketches.periods import joined
 from ..ledger.index import ALWAYS, Interval, Segment, overlap, without
 from ..parsing import Parsed, Parsers
-from .counts import Period, in_periods, survey
+from .counts import HostPeriod, count_parts, in_periods
 from .logs import Part
 from .parts import PartReader, Unavailable, on_every_core
 
@@ -32,10 +32,10 @@ Ranges = Mapping[str, Sequence[Interval]]
 
 class Choice(NamedTuple):
     ranges: Ranges
-    replaced: Counter[Period]
-    kept: list[Period]
+    replaced: Counter[HostPeriod]
+    kept: list[HostPeriod]
     """Those that were asked for, but whose lines are not all there."""
-    deleted: Sequence[Period] = ()
+    deleted: Sequence[HostPeriod] = ()
     """Those that only the logs have, or have whole."""
 
     def of_host(self, host: str) -> "Choice":
@@ -48,7 +48,7 @@ class Choice(NamedTuple):
 
 def choose(
     settings: Settings,
-    stored: Counter[Period],
+    stored: Counter[HostPeriod],
     present: Sequence[Part],
     gone: Sequence[Part],
     window: Interval,
@@ -85,12 +85,12 @@ def choose(
 
 def _count(
     settings: Settings,
-    stored: Counter[Period],
-    asked: Counter[Period],
+    stored: Counter[HostPeriod],
+    asked: Counter[HostPeriod],
     present: Sequence[Part],
     gone: Sequence[Part],
     whole: Interval,
-) -> tuple[Counter[Period], set[Period]]:
+) -> tuple[Counter[HostPeriod], set[HostPeriod]]:
     """The events that the logs have in some periods, and the other periods, for which their totals vouch.
 
     The index has only each segment's total. That is proof enough where the totals of the store and the logs agree,
@@ -103,10 +103,10 @@ def _count(
         for part in present
         if not overlap(part.segment.times, doubtful) and part.setup.source.host_from != "envelope"
     ]
-    batch, counted = list(set(present) - set(unread)), Counter[Period]()
+    batch, counted = list(set(present) - set(unread)), Counter[HostPeriod]()
     for attempt in range(3):
         batch.sort(key=lambda part: (part.log.entry.key, part.segment.start))
-        for found in survey(batch, settings):
+        for found in count_parts(batch, settings):
             counted += in_periods(found.hours, stored)
         spans = {host: joined(_times_of(host, unread)) for host in {part.setup.host for part in unread}}
         touched = {period for period in asked if overlap([period[1:]], spans.get(period.host, ()))}

@@ -22,7 +22,7 @@ from .logs import Part, find_files, known_logs
 _PASSED_OVER = "passed_over"
 
 
-class Today:
+class CurrentSetups:
     def __init__(self, settings: Settings, options: Mapping[str, Any] = {}) -> None:
         """`options` are keys of a source, from the command line."""
         self._settings, self._options, self._rules = settings, options, rules_of(settings)
@@ -64,7 +64,7 @@ def outdated(tx: ReadTransaction, settings: Settings, config: Path | None, store
     options = shlex.join(
         word for name, path in (("--config", config), ("--store", store)) if path for word in (name, str(path))
     )
-    today, every = Today(settings), known_logs(tx)
+    today, every = CurrentSetups(settings), known_logs(tx)
     # Without the configuration, only an upgrade can be told from a setting that was simply not given.
     configured = bool(settings.sources) or rules_of(settings) != rules_of(Settings())
     rebuildable = cache(lambda source: without(ALWAYS, _passed_over(tx, source)))

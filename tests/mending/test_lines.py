@@ -60,7 +60,7 @@ def test_the_matching_lines_of_several_logs_oldest_first(site, small_segments, p
     found = lines(site, where="status=503", since=iso(since), until=iso(until), limit=limit)
     times = {each.text: each.time for each in wanted}
     assert [times[text] for text in found.lines] == sorted(times.values())[: limit or None]
-    assert len(set(found.lines)) == (limit or len(wanted)) and len(found.notes) == bool(limit)
+    assert len(set(found.lines)) == (limit or len(wanted)) and (found.notes, found.more) == ([], bool(limit))
 
 
 def test_a_minute_is_found_without_reading_the_rest_even_past_a_wild_date(site, small_segments, monkeypatch):
@@ -101,7 +101,7 @@ def test_a_log_is_found_where_it_has_gone(site, tmp_path, move):
         site.log.write_bytes(b"")
     else:
         site.ingest(compress(site.log.rename(tmp_path / "saved")))
-    assert lines(site, limit=0) == (texts(requests), [])
+    assert lines(site, limit=0) == (texts(requests), [], False)
 
 
 def test_the_range_that_has_no_logs_is_named(site):
@@ -212,7 +212,7 @@ def test_over_http_both_need_the_token(site, tmp_path):
         token = (site.store_path / "token").read_text().strip()
         assert get("lines") == get("query?from_logs=true") == 401
         assert get("query?from_logs=false")[0]["requests"] == 50
-        assert get("lines?limit=0", token) == {"lines": texts(requests), "notes": []}
+        assert get("lines?limit=0", token) == {"lines": texts(requests), "notes": [], "more": False}
         found = get("query?from_logs&by=client&columns=requests", token)
         assert {row["client"]: row["requests"] for row in found} == Counter(each.client for each in requests)
         assert get("lines?where=nothing=1", token) == get("lines?limit=99999", token) == 400

@@ -64,13 +64,10 @@ export function showLines(view) {
   load(FIRST);
 }
 
-function listing({ lines, notes }, limit, load) {
-  // The server's note on the limit is written for the command line.
-  const others = notes.filter((note) => !note.startsWith("These are the first"));
-  const more = others.length < notes.length;
+function listing({ lines, notes, more }, limit, load) {
   const event = (line) => html("li", {}, line.replace(/[^\n\t]+/g, text));
   return [
-    others.map((note) => html("p", { class: "note" }, prose(text(note)))),
+    notes.map((note) => html("p", { class: "note" }, prose(text(note)))),
     lines.length ? html("ol", {}, lines.map(event)) : html("p", { class: "message" }, "No line matches."),
     html(
       "div",
