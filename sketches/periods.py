@@ -27,6 +27,11 @@ def joined(ranges: Iterable[Range]) -> tuple[Range, ...]:
     return tuple(found)
 
 
+def next_minute(time: int) -> int:
+    """The store's finest period. A range holds the minutes that start in it."""
+    return -(-time // MINUTE) * MINUTE
+
+
 class Level(IntEnum):
     MINUTE = 0
     HOUR = 1

@@ -1,6 +1,6 @@
 """What is compiled together."""
 
-from . import codes, coupons, digests, planes, ragged
+from . import codes, coupons, digests, planes, ragged, reading
 
-__all__ = ["codes", "coupons", "digests", "planes", "ragged"]
+__all__ = ["codes", "coupons", "digests", "planes", "ragged", "reading"]
 LONG_LOOPS = True

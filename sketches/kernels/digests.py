@@ -19,7 +19,7 @@ _RUN = 16
 
 
 @inlined
-def _bucket(value: int) -> int:
+def bucket_of(value: int) -> int:
     octave = bit_length(value | 1) - 1
     return (octave * 64 + (value << 6 >> octave) - 63) * (value > 0)
 
@@ -74,7 +74,7 @@ def write_heads(edges: Words, values: Words, cells: Words, heads: Words) -> None
         least, most = (values[start], values[end - 1]) if count else (0, 0)
         height, top, lower = _levels(count)
         heads[at], heads[at + 1], heads[at + 2], heads[at + 3] = count, total, least, most
-        heads[at + 4], heads[at + 5] = _bucket(least), _bucket(most) - _bucket(least) + 1
+        heads[at + 4], heads[at + 5] = bucket_of(least), bucket_of(most) - bucket_of(least) + 1
         heads[at + 6] = _PREAMBLE + height + 3 + lower + top if count > 1 else 2 + count
 
 
@@ -95,9 +95,9 @@ def count_buckets(edges: Words, values: Words, cells: Words, heads: Words, count
         for run in range(0, heads[index * HEAD], _RUN):
             last = min(run + _RUN, heads[index * HEAD]) - 1
             for place in range(
-                last if _bucket(values[start + run]) == _bucket(values[start + last]) else run, last + 1
+                last if bucket_of(values[start + run]) == bucket_of(values[start + last]) else run, last + 1
             ):
-                counts[at + min(max(_bucket(values[start + place]) - first, 0), buckets - 1)] = place + 1
+                counts[at + min(max(bucket_of(values[start + place]) - first, 0), buckets - 1)] = place + 1
         before = 0
         for bucket in range(at, at + buckets):
             end = max(counts[bucket], before)

@@ -41,7 +41,7 @@ Finished = tuple[dict[Key, int], Merged]
 """Some groups, each with its place among merged sketches."""
 
 
-class Tally(NamedTuple):
+class CountBounds(NamedTuple):
     """A group's row of `Merged.tallies`."""
 
     events: int
@@ -137,7 +137,7 @@ class Aggregation:
     def missed(self, key: Key) -> int:
         return self.tallies(key).high - self.counts[key]
 
-    def tallies(self, key: Key) -> Tally:
+    def tallies(self, key: Key) -> CountBounds:
         cells = self._cells
         sure, doubtful, hidden = cells.sure[key], cells.folds.doubtful(key), cells.folds.hidden(key)
         _, low, high = self._estimates.get(key, (sure, sure, sure + self._unseen))
@@ -146,13 +146,13 @@ class Aggregation:
         if self._marginals:
             least, most = self._marginals.bounds(key)
             low, high, hidden = low + least, high + most, hidden + self._marginals.hidden(key)
-        return Tally(min(max(self.counts[key], low), high), low, high, doubtful, hidden)
+        return CountBounds(min(max(self.counts[key], low), high), low, high, doubtful, hidden)
 
     def readings(self, wanted: Collection[Key]) -> Iterator[Readings]:
         asked = [figure for figure in wanted_figures(self.query) if figure.statistic in _OWN_QUERIES]
         answers = {figure: self._ask(figure, wanted) for figure in asked if wanted}
         sampled_measures = self.sampled.measures if self.sampled and needs_sketches(self.query) else ()
-        for finished, merged in self.merged(wanted):
+        for finished, merged in self.merged(wanted, defer=not self.query.under):
             keys, figures = list(finished), self._figures({*merged.cells.measures, *sampled_measures})
             if self.sampled:
                 found = dict(zip(figures, self.sampled.read(figures, keys, merged), strict=True))
@@ -180,7 +180,7 @@ class Aggregation:
         self.measures.update(measures)
         return [figure for figure in wanted_figures(self.query, measures) if figure.statistic not in _OWN_QUERIES]
 
-    def merged(self, wanted: Collection[Key]) -> Iterator[Finished]:
+    def merged(self, wanted: Collection[Key], *, defer: bool = False) -> Iterator[Finished]:
         """The cells' sketches behind the query's columns, without the samples'. Yields groups as they finish."""
 
         def needed(measures: Sequence[str]) -> set[str | None]:
@@ -192,7 +192,7 @@ class Aggregation:
         elif self._marginals or self.sampled or any(key not in self._cells.sure for key in wanted):
             found = self._in_batches(list(wanted), needed)
         else:
-            found = self._cells.merge(wanted, needed, self._exact_up_to)
+            found = self._cells.merge(wanted, needed, self._exact_up_to, defer=defer)
         for finished, merged in found:
             if finished:
                 merged.tallies[list(finished.values())] = list(map(self.tallies, finished))

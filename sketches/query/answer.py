@@ -22,9 +22,9 @@ from .request import Query
 from .spans import extent
 
 MAX_PIVOT_COLUMNS = 1000
-_LEVELS = ("TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "ERROR", "CRIT", "ALERT", "EMERG", "FATAL")
+_LEVELS = ("TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "ERROR", "FATAL")
 
-Source = Callable[[Query], Groups]
+Grouping = Callable[[Query], Groups]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def answer(store: Store | ReadTransaction, query: Query, *, totals: bool = False
         return replace(answer_from(partial(Aggregation, tx), asked, totals=totals), query=query)
 
 
-def answer_from(source: Source, query: Query, *, totals: bool = False) -> Answer:
+def answer_from(source: Grouping, query: Query, *, totals: bool = False) -> Answer:
     pairs = source(replace(query, by=(*query.by, query.pivot))) if query.pivot else None
     groups = source(query)
     notes = (pairs or groups).notes
@@ -96,7 +96,7 @@ def answer_from(source: Source, query: Query, *, totals: bool = False) -> Answer
     return found
 
 
-def _pivoted(source: Source, found: Answer, pairs: Groups, rows: dict[Key, Row], *, totals: bool) -> Answer:
+def _pivoted(source: Grouping, found: Answer, pairs: Groups, rows: dict[Key, Row], *, totals: bool) -> Answer:
     query = found.query
     heads = source(replace(pairs.query, by=pairs.query.by[-1:]))
     if len(heads.counts) > MAX_PIVOT_COLUMNS:
@@ -173,7 +173,7 @@ def _sort(keys: list[Key], value: Callable[[Key], Any], *, descending: bool) -> 
     keys.sort(key=lambda key: ((value(key) is None) != descending, value(key)), reverse=descending)
 
 
-def _new(source: Source, groups: Groups, notes: list[str]) -> list[Key]:
+def _new(source: Grouping, groups: Groups, notes: list[str]) -> list[Key]:
     """The groups that are known not to have occurred before the range."""
     _refuse_dates(groups.query, "new")
     past = source(groups.query.past())
@@ -187,7 +187,7 @@ def _new(source: Source, groups: Groups, notes: list[str]) -> list[Key]:
     return keys
 
 
-def _compare(source: Source, groups: Groups, rows: dict[Key, Row]) -> None:
+def _compare(source: Grouping, groups: Groups, rows: dict[Key, Row]) -> None:
     """Add each figure's value in the period before, as `_previous`, and its relative `_change`."""
     _refuse_dates(groups.query, "compare")
     earlier = source(groups.query.previous())

@@ -40,6 +40,9 @@ def _advice(tx: ReadTransaction, found: Answer) -> Iterator[str]:
     for name in query.dimensions:
         if name in query.lookups and not query.lookups[name]:
             yield f"{name} comes from a list of your own; name it with --episodes or in the configuration."
+    column = (query.sort or "").partition(":")[0]
+    if column in found.figures and len(found.rows) > 1 and all(row.get(column, 0) is None for row in found.rows):
+        yield f"Nothing that matches has a {column}, so the rows are not sorted by it; `logsketch check` says why."
     if query.dataset == "access" and any(row.get("visitors") for row in found.rows):
         for source in sorted(tx.records("behind_proxy")):
             if all(each.passes(source) for each in query.where if each.dimension == "source"):

@@ -26,6 +26,8 @@ from .timeline import Timeline
 
 _REMEMBERED = 16_000_000
 """Cells whose groups, of a byte or two each, are kept from counting for merging. The others are grouped again."""
+_DEFERRED_CHUNKS = 12
+"""Deferred KLLs hold on to a part of their tables, so a query of more chunks' worth merges them as it goes."""
 
 Needed = Callable[[Sequence[str]], Container[str | None]]
 """Given the measures that some tables have, the sketches to merge."""
@@ -89,8 +91,15 @@ class CellGroups:
             self.coarse_until = max(self.coarse_until, int(chunk.ends[rows.cells][loose].max()))
         return add_up(groups, counts * ~loose, len(keys) + 1)[:DROP]
 
-    def merge(self, wanted: Collection[Key], needed: Needed, exact: int) -> Iterator[tuple[dict[Key, int], Merged]]:
-        """Yields groups as they finish, each with its place. A group keeps up to `exact` values unsketched."""
+    def merge(
+        self, wanted: Collection[Key], needed: Needed, exact: int, *, defer: bool = False
+    ) -> Iterator[tuple[dict[Key, int], Merged]]:
+        """Yields groups as they finish, each with its place. A group keeps up to `exact` values unsketched.
+
+        `defer` is for a caller that reads their figures and lets them go: KLLs are then merged only if one needs them.
+        """
+        size = sum(piece.size for pieces in self._chunks for piece in pieces)
+        defer &= size <= _DEFERRED_CHUNKS * self._timeline.query.chunk_bytes
         keys = {self._numbers[key]: key for key in wanted if key in self._numbers}
         is_wanted = np.zeros(len(self._numbers) + 1, np.bool_)
         is_wanted[list(keys)] = True
@@ -113,7 +122,7 @@ class CellGroups:
             places = np.full(len(active), DROP)
             places[present] = np.arange(len(present))
             parts = [(carried[0], places[carried[1]])] if carried else []
-            parts += _parts(selection or self._tx.packed(pieces), rows, places[numbers], needed)
+            parts += _parts(selection or self._tx.packed(pieces), rows, places[numbers], needed, defer)
             merged, finished = Merged.regroup(parts, len(present), exact), self._last_chunk[present] == index
             done = present[finished]
             yield dict(zip(map(keys.__getitem__, done.tolist()), places[done].tolist(), strict=True)), merged
@@ -121,15 +130,20 @@ class CellGroups:
 
 
 def _parts(
-    tables: Packed | Selection, rows: Rows | None, groups: Ints, needed: Needed
+    tables: Packed | Selection, rows: Rows | None, groups: Ints, needed: Needed, defer: bool
 ) -> Iterator[tuple[Merged, Ints]]:
     """Some tables' sketches for regrouping, given each row's group. Without `rows`, each cell is one row."""
     size, only = len(tables.counts), needed(tables.measures)
     names = [name for name in ("visitors", *tables.measures) if name in only]
     if rows is None or isinstance(rows.cells, slice):
-        yield Merged.of(tables.sketches(names, groups != DROP)), groups
+        cells = (groups != DROP).nonzero()[0]
+        # What is unpacked of all the cells serves a page's other questions too.
+        few = len(cells) < size * (0.25 if isinstance(tables, Selection) else 0.75)
+        yield Merged.of(tables.sketches(names, cells if few else None, defer=defer)), groups[cells] if few else groups
         return
-    whole = Merged.of(tables.sketches(names, np.bincount(rows.cells[groups != DROP], minlength=size) > 0))
+    cells = np.unique(rows.cells[groups != DROP])
+    whole = Merged.of(tables.sketches(names, cells, defer=defer))
+    size, places = len(cells), cells.searchsorted(rows.cells)
     loose = replace(whole, sure=Cells({}, np.zeros(size, np.int64)))
     for part, chosen in ((whole, rows.shares == 1), (loose, rows.shares < 1)):
-        yield from ((part, each) for each in in_rounds(rows.cells[chosen], groups[chosen], size))
+        yield from ((part, each) for each in in_rounds(places[chosen], groups[chosen], size))

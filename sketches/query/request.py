@@ -10,9 +10,10 @@ from time import time
 
 from ...config.datasets import DATASETS
 from ...config.errors import UsageError, suggest
-from ...config.times import MINUTE, seconds
+from ...config.times import seconds
 from ...config.times import zone as find_zone
 from ..events import Value
+from ..periods import next_minute
 from . import calendar
 from .filters import Filter, parse_filter
 from .memo import Memo
@@ -151,12 +152,12 @@ def parse_query(
     with option("timezone"):
         zone = find_zone(timezone)
     with option("since"):
-        start = None if since is None else _next_minute(calendar.parse_time(since, zone, now))
+        start = None if since is None else next_minute(calendar.parse_time(since, zone, now))
         if start is None and (compare or new or returning):
             needing = "compare" if compare else "new" if new else "returning"
             raise ValueError(f"is needed with --{needing}, to say what came before")
     with option("until"):
-        end = None if until is None else _next_minute(calendar.parse_time(until, zone, now))
+        end = None if until is None else next_minute(calendar.parse_time(until, zone, now))
         if compare and start is not None and end is None:
             # Whole hours are compared with whole hours, which rollups answer exactly.
             hourly = calendar.Span.around("hour", start, zone).start == start
@@ -168,7 +169,7 @@ def parse_query(
     with option("also"):
         others = _filters(also, zone)
     with option("returning"):
-        age = None if returning is None else _next_minute(seconds(returning))
+        age = None if returning is None else next_minute(seconds(returning))
         if age == 0:
             raise ValueError("the age must be above 0")
     if (age or others) and not DATASETS[dataset].distinct:
@@ -250,8 +251,3 @@ def _limit(text: str) -> float:
 
 def _filters(texts: str | Sequence[str], zone: tzinfo) -> tuple[Filter, ...]:
     return tuple(parse_filter(text, zone) for text in ([texts] if isinstance(texts, str) else texts))
-
-
-def _next_minute(time: int) -> int:
-    """The store's finest period. A range holds the minutes that start in it."""
-    return -(-time // MINUTE) * MINUTE

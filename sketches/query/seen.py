@@ -11,7 +11,7 @@ from .matching import Key
 from .request import Query
 
 if TYPE_CHECKING:
-    from .aggregation import Aggregation, Tally
+    from .aggregation import Aggregation, CountBounds
 
 
 def seen(
@@ -36,7 +36,9 @@ def seen(
     return found
 
 
-def _outermost(groups: "Aggregation", grain: str, keys: list[Key], last: bool) -> Iterator[tuple[Key, Span, "Tally"]]:
+def _outermost(
+    groups: "Aggregation", grain: str, keys: list[Key], last: bool
+) -> Iterator[tuple[Key, Span, "CountBounds"]]:
     """Each group's first or last period of a grain."""
     query, width = groups.query, len(keys[0])
     place = query.by.index(grain)

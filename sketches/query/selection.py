@@ -6,7 +6,6 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..events import Column, Ints, Value
 from ..periods import Period
@@ -106,15 +105,15 @@ class Selection:
             lambda found: sum(200 + 100 * len(fold.known) for fold in found.values()),
         )
 
-    def sketches(self, only: Collection[str], wanted: NDArray[np.bool_]) -> Cells:
-        if wanted.mean() < 0.25:
-            return self._load().sketches(only, wanted, self._cells)
-        parts = [self._part(("sketch", name), partial(self._sketch, name), _size) for name in only]
+    def sketches(self, only: Collection[str], cells: Ints | None = None, *, defer: bool = False) -> Cells:
+        if cells is not None:
+            return self._load().sketches(only, self._cells[cells], defer=defer)
+        parts = [self._part(("sketch", name, defer), partial(self._sketch, name, defer), _size) for name in only]
         visitors = next((part.visitors for part in parts if part.visitors), None)
         return Cells({}, self.counts, visitors, {name: each for part in parts for name, each in part.measures.items()})
 
-    def _sketch(self, name: str, tables: Packed) -> Cells:
-        return tables.sketches([name], None, self._cells)
+    def _sketch(self, name: str, defer: bool, tables: Packed) -> Cells:
+        return tables.sketches([name], self._cells, defer=defer)
 
 
 def _size(cells: Cells) -> int:

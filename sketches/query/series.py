@@ -9,9 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from ...config.datasets import DATASETS
-from ...config.times import MINUTE
 from ..events import Ints
-from ..periods import Range, joined
+from ..periods import Range, joined, next_minute
 from ..store.store import ReadTransaction
 from ..summary.grouping import DROP
 from .aggregation import Aggregation
@@ -34,7 +33,7 @@ def series(tx: ReadTransaction, query: Query, ranges: Sequence[Range]) -> dict[K
     """
     places = defaultdict(list)
     for place, edges in enumerate(ranges):
-        since, until = (max(-(-edge // MINUTE) * MINUTE, 0) for edge in edges)
+        since, until = (max(next_minute(edge), 0) for edge in edges)
         if since < until:
             places[since, until].append(place)
     ordered, chosen = sorted(places), None

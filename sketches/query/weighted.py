@@ -91,7 +91,7 @@ def _of_cells(query: Query, chunk: Chunk) -> WeightedEvents:
     """Each duration that a cell keeps, each bucket of its digest, and one row for its events that have none."""
     rows, left = chunk.rows, chunk.counts.copy()
     parts = []
-    if measure := chunk.tables.sketches(["duration"], rows.chosen).measures.get("duration"):
+    if measure := chunk.tables.sketches(["duration"]).measures.get("duration"):
         cells = np.arange(len(left)).repeat(measure.exact.sizes)
         parts.append((cells, measure.exact.values, np.ones(len(cells), np.int64)))
         left -= measure.exact.sizes

@@ -1,32 +1,29 @@
 """Stored tables of cells, unpacked together and only as far as they are needed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, chain, compress, count
-from typing import Any, TypeVar
+from itertools import accumulate, chain, count
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...config.errors import LogsketchError
 from ..events import Column, Ints, Value
-from ..kernels import kernels
 from ..periods import Period
 from .arrays import Unpacker, WaryUnpacker, unpack_registers, unzigzag
 from .cells import Cells
-from .digest import Digest
-from .digesting import digests_from
 from .encoding import BLOCK, VERSION
 from .folding import FEW_VALUES, Fold, matching
 from .measure import Measure
 from .ragged import Ragged
 from .spans import TIME, Spans
+from .unpacking import LazySketches, unpack_digests, unpack_ragged
 from .visitors import Visitors
 
 Wanted = NDArray[np.bool_] | None
 """For each cell, whether its sketches are needed; None for all."""
-_Sketch = TypeVar("_Sketch")
 
 
 def decode(payload: bytes) -> Cells:
@@ -57,6 +54,19 @@ def stacked_runs(codes: NDArray[Any], values: Sequence[Sequence[Value]], lengths
         recode[used] = list(map(numbers.__getitem__, map(own.__getitem__, used.tolist())))
         recode.take(run, out=stacked[end - length : end])
     return Column(stacked.astype(np.min_scalar_type(-len(numbers) - 1)), list(numbers) or [None])
+
+
+class _Choice(NamedTuple):
+    """Which sketches to unpack, and how."""
+
+    cells: Ints | None
+    in_place: bool = False
+    """Whether they keep their numbers, with the other cells empty between them."""
+    defer: bool = False
+
+    @property
+    def renumbered(self) -> Ints | None:
+        return None if self.in_place else self.cells
 
 
 class Packed:
@@ -166,35 +176,20 @@ class Packed:
         The sketches of cells that are not `wanted` may come out empty.
         """
         keys = {name: self.column(name) for name in (self.dimensions if by is None else by)}
-        return Cells(
-            keys,
-            self.counts,
-            self._unpack_visitors(wanted) if only is None or "visitors" in only else None,
-            {name: self._unpack_measure(name, wanted) for name in self.measures if only is None or name in only},
-            {name: Fold.add(folds.values()) for name in keys if (folds := self.folds(name))},
-        )
+        folds = {name: Fold.add(folds.values()) for name in keys if (folds := self.folds(name))}
+        some = None if wanted is None or wanted.all() else wanted.nonzero()[0]
+        return Cells(keys, self.counts, *self._sketches(only, _Choice(some, in_place=True)), folds)
 
-    def sketches(self, only: Collection[str], wanted: Wanted, cells: Ints | None = None) -> Cells:
-        """As `cells` with no keys; of all the cells, or of some, which `wanted` then refers to."""
-        if cells is None:
-            return self.cells(only, (), wanted)
-        mask = np.zeros(len(self.counts), np.bool_)
-        mask[cells if wanted is None else cells[wanted]] = True
-        whole = self.cells(only, (), mask)
+    def sketches(self, only: Collection[str], cells: Ints | None = None, *, defer: bool = False) -> Cells:
+        """A table with no keys, of all the cells or of some, in order. With `defer`, its KLLs stay packed."""
+        counts = self.counts if cells is None else self.counts[cells]
+        return Cells({}, counts, *self._sketches(only, _Choice(cells, defer=defer)))
 
-        def ragged(found: Ragged) -> Ragged:
-            return Ragged.from_sizes(found.sizes[cells], found.values)
-
-        def lazy(found: Any) -> Any:
-            return found.at(cells)
-
-        known = whole.visitors
-        return Cells(
-            {},
-            self.counts[cells],
-            known and Visitors(ragged(known.exact), lazy(known.sketches), known.precision),
-            {name: Measure(ragged(each.exact), lazy(each.digests)) for name, each in whole.measures.items()},
-        )
+    def _sketches(self, only: Collection[str] | None, choice: _Choice) -> tuple[Visitors | None, dict[str, Measure]]:
+        visitors = self._unpack_visitors(choice) if only is None or "visitors" in only else None
+        return visitors, {
+            name: self._unpack_measure(name, choice) for name in self.measures if only is None or name in only
+        }
 
     def check_boundaries(self) -> None:
         """Raise `ValueError` if any of a table's arrays reaches into the next table's. Call it after `cells`."""
@@ -207,7 +202,7 @@ class Packed:
         if not all(fits):
             raise ValueError("its arrays do not match its cells")
 
-    def _unpack_visitors(self, wanted: Wanted) -> Visitors | None:
+    def _unpack_visitors(self, choice: _Choice) -> Visitors | None:
         precisions = {packed[0] for packed in self._visitors if packed is not None}
         if len(precisions) > 1:
             raise ValueError("HLL sketches of different precision cannot be united")
@@ -215,13 +210,16 @@ class Packed:
             return None
         exact, cells, frames = self._parts(None)
         self._unpack.charge_frames(chain.from_iterable(frames))
-        sketches = _Lazy(self.lengths, cells, frames, 1, lambda frame: [unpack_registers(frame)])
-        return Visitors(self._ragged(None, exact, wanted), sketches, precisions.pop())
+        sketches = LazySketches(
+            self.lengths, cells, frames, 1, lambda frame: [unpack_registers(frame)], choice.renumbered
+        )
+        return Visitors(self._ragged(None, exact, choice), sketches, precisions.pop())
 
-    def _unpack_measure(self, name: str, wanted: Wanted) -> Measure:
+    def _unpack_measure(self, name: str, choice: _Choice) -> Measure:
         exact, cells, blocks = self._parts(name)
-        digests = _Lazy(self.lengths, cells, blocks, BLOCK, partial(_unpack_digests, self._unpack))
-        return Measure(self._ragged(name, exact, wanted), digests)
+        unpack = partial(unpack_digests, self._unpack, defer=choice.defer)
+        digests = LazySketches(self.lengths, cells, blocks, BLOCK, unpack, choice.renumbered)
+        return Measure(self._ragged(name, exact, choice), digests)
 
     def _parts(self, measure: str | None) -> Iterator[Sequence[Any]]:
         """The tables' ragged, sketched cells and sketches, of a measure or the visitors. Those lacking are empty."""
@@ -232,82 +230,14 @@ class Packed:
         pairs = zip(packed, self.lengths, strict=True)
         return zip(*(([[length]], [], []) if each is None else each for each, length in pairs), strict=True)
 
-    def _ragged(self, name: str | None, packed: Sequence[list[Any]], wanted: Wanted) -> Ragged:
-        if wanted is not None and not wanted.all():
-            return _unpack_ragged(self._unpack, packed, self.counts, wanted)
-        if name not in self._whole:
-            self._whole[name] = _unpack_ragged(self._unpack, packed, self.counts, None)
-        return self._whole[name]
-
-
-class _Lazy(Mapping[int, _Sketch]):
-    """Cells' sketches, packed `width` to a block. A block is unpacked only when asked for: a filter wants few."""
-
-    def __init__(
-        self,
-        lengths: Sequence[int],
-        cells: Sequence[list[int]],
-        blocks: Sequence[list[Any]],
-        width: int,
-        unpack: Callable[[Any], list[_Sketch]],
-    ) -> None:
-        """`lengths`, `cells` and `blocks` have an item for each table."""
-        self._places: dict[int, tuple[Any, int]] = {}
-        for first, own_cells, own_blocks in zip(accumulate(lengths, initial=0), cells, blocks, strict=False):
-            if len(set(own_cells)) != len(own_cells) or len(own_blocks) != -(-len(own_cells) // width):
-                raise ValueError("the sketches do not match their cells")
-            for index, cell in enumerate(own_cells):
-                self._places[first + cell] = own_blocks[index // width], index % width
-        self._unpack = unpack
-        self._open: tuple[Any, list[_Sketch]] = object(), []
-
-    def at(self, cells: Ints) -> "_Lazy[_Sketch]":
-        """Only some cells' sketches, each under its place among them."""
-        some, old = _Lazy([], [], [], 1, self._unpack), np.fromiter(self._places, np.int64)
-        _, places, found = np.intersect1d(cells, old, assume_unique=True, return_indices=True)
-        some._places = {new: self._places[cell] for new, cell in zip(places.tolist(), old[found].tolist(), strict=True)}
-        return some
-
-    def __getitem__(self, cell: int) -> _Sketch:
-        block, place = self._places[cell]
-        if (found := self._open)[0] is not block:
-            found = self._open = block, self._unpack(block)
-        return found[1][place]
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._places)
-
-    def __len__(self) -> int:
-        return len(self._places)
-
-
-def _unpack_ragged(unpack: Unpacker, tables: Sequence[list[Any]], counts: Ints, wanted: Wanted) -> Ragged:
-    shortfall = unpack.numbers([table[0] for table in tables])
-    blocks = [block for table in tables for block in table[1:]]
-    unpack.charge(counts.nbytes)
-    sizes = (counts - unzigzag(shortfall - 1)) * (shortfall != 0)
-    if len(shortfall) != len(counts) or sizes.sum() != sum(block[0] for block in blocks) or sizes.min(initial=0) < 0:
-        raise ValueError("the cells' sizes do not match their values")
-    if wanted is None:
-        ragged = Ragged.from_sizes(sizes, unpack.numbers(blocks))
-    else:
-        ragged = Ragged.from_sizes(sizes * wanted, _pick(unpack, blocks, sizes, wanted))
-    kernels.add_steps(ragged.edges, ragged.values)
-    return ragged
-
-
-def _pick(unpack: Unpacker, blocks: list[Any], sizes: Ints, wanted: NDArray[np.bool_]) -> Ints:
-    """The numbers of the wanted cells, from only the blocks that have some."""
-    starts, sizes = (sizes.cumsum() - sizes)[wanted], sizes[wanted]
-    places = (starts - (sizes.cumsum() - sizes)).repeat(sizes) + np.arange(sizes.sum())
-    lengths = np.array([block[0] for block in blocks], np.int64)
-    taken = np.diff(places.searchsorted(lengths.cumsum()), prepend=0)
-    skipped = (lengths * (taken == 0)).cumsum()
-    picked: Ints = unpack.numbers(list(compress(blocks, taken)))[places - skipped.repeat(taken)]
-    return picked
-
-
-def _unpack_digests(unpack: Unpacker, block: list[Any]) -> list[Digest]:
-    heads, buckets, steps = block
-    klls = unpack.narrow([steps]).cumsum(dtype="<u4").tobytes()
-    return digests_from(unpack.objects(heads), unpack.numbers([buckets]), klls)
+    def _ragged(self, name: str | None, packed: Sequence[list[Any]], choice: _Choice) -> Ragged:
+        if choice.cells is None:
+            if name not in self._whole:
+                self._whole[name] = unpack_ragged(self._unpack, packed, self.counts, np.arange(len(self.counts)))
+            return self._whole[name]
+        found = unpack_ragged(self._unpack, packed, self.counts, choice.cells)
+        if not choice.in_place:
+            return found
+        sizes = np.zeros_like(self.counts)
+        sizes[choice.cells] = found.sizes
+        return Ragged.from_sizes(sizes, found.values)

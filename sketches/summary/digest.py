@@ -4,14 +4,16 @@ KLL bounds the error in rank, which in a long tail can be a large error in value
 quantile is in, and no bucket is wider than 1/64 of its lower edge, so an answer is always within 1.6%.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import floor
 from operator import add, attrgetter
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from datasketches import kll_floats_sketch
+from numpy.typing import NDArray
 
 from ..events import VALUE_BITS, Ints
 
@@ -30,7 +32,7 @@ def bucket_of(value: int) -> int:
     return 1 + octave * 64 + (value << 6 >> octave) - 64 if value else 0
 
 
-def rank(share: float, count: int | Ints) -> Ints:
+def rank(share: float | NDArray[np.float64], count: int | Ints) -> Ints:
     """The place, from 1, of the smallest value with at least `share` of the values at or below it."""
     # The factor absorbs binary rounding: 0.07 * 100 is a little over 7.
     return np.maximum(np.ceil(np.multiply(count, share) * (1 - 1e-15)), 1).astype(np.int64)
@@ -45,23 +47,40 @@ class Digest:
     first: int
     """The bucket that `counts` starts at."""
     counts: Ints
-    kll: bytes
+    klls: list[bytes | Callable[[], bytes]]
+    """Of parts of its values. Most answers need none, so a query defers them: each is then a call that makes it."""
+
+    @property
+    def kll(self) -> bytes:
+        if len(self.klls) > 1 or callable(self.klls[0]):
+            first, *others = (each() if callable(each) else each for each in self.klls)
+            if others:
+                sketch = kll_floats_sketch.deserialize(first)
+                for other in others:
+                    sketch.merge(kll_floats_sketch.deserialize(other))
+                first = sketch.serialize()
+            self.klls = [first]
+        return cast(bytes, self.klls[0])
+
+    @property
+    def is_deferred(self) -> bool:
+        return any(map(callable, self.klls))
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        fields = attrgetter("count", "total", "least", "most", "first", "counts", "kll")
+        fields = attrgetter("count", "total", "least", "most", "first", "counts", "klls")
         sizes, totals, leasts, mosts, firsts, runs, klls = zip(*map(fields, parts), strict=True)
         first = min(firsts)
         counts = np.zeros(max(map(add, firsts, map(len, runs))) - first, np.int64)
         for start, run in zip(firsts, runs, strict=True):
             own = counts[start - first : start - first + len(run)]
             own += run
-        sketch, *others = map(kll_floats_sketch.deserialize, klls)
-        for other in others:
-            sketch.merge(other)
-        return cls(sum(sizes), sum(totals), min(leasts), max(mosts), first, counts, sketch.serialize())
+        merged = cls(sum(sizes), sum(totals), min(leasts), max(mosts), first, counts, list(chain.from_iterable(klls)))
+        if not merged.is_deferred:
+            merged.klls = [merged.kll]
+        return merged
 
     def quantiles(self, shares: Sequence[float]) -> list[int]:
         """KLL's answer where it is a common value in the proven bucket, such as one file's size; else interpolated.
@@ -69,18 +88,19 @@ class Digest:
         Between values that seldom repeat, interpolation is closer than KLL, whose merges also choose at random.
         """
         running = self.counts.cumsum()
-        sketch = kll_floats_sketch.deserialize(self.kll)
-        answers = []
-        for share in shares:
-            place = int(rank(share, self.count))
-            index = int(running.searchsorted(place))
-            low, high = self._bounds(index)
-            guess = sketch.get_quantile(share, True)
+        places = rank(np.array(shares), self.count)
+        answers, sketch = [], None
+        for share, place, index in zip(shares, places.tolist(), running.searchsorted(places).tolist(), strict=True):
+            (low, high), inside = self._bounds(index), self.counts.item(index)
+            answer = high - (high - low) * (running.item(index) - place + 0.5) / inside
             if place in (1, self.count):
-                guess = self.least if place == 1 else self.most
-            elif not low <= guess <= high or sketch.get_rank(guess, True) - sketch.get_rank(guess, False) < _COMMON:
-                guess = high - (high - low) * (running.item(index) - place + 0.5) / self.counts.item(index)
-            answers.append(round(guess))
+                answer = self.least if place == 1 else self.most
+            elif low < high and inside >= _COMMON * self.count:
+                sketch = sketch or kll_floats_sketch.deserialize(self.kll)
+                guess = sketch.get_quantile(share, True)
+                if low <= guess <= high and sketch.get_rank(guess, True) - sketch.get_rank(guess, False) >= _COMMON:
+                    answer = guess
+            answers.append(round(answer))
         return answers
 
     def at_most(self, limits: Sequence[float]) -> list[int]:

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from ..events import Ints
 from .digest import Digest, rank
-from .digesting import digests_of, klls_of
+from .digesting import deferred_digest, digests_of, klls_of
 from .grouping import DROP
 from .ragged import EXACT, Ragged, RowValues
+
+_WORTH_DEFERRING = 2000
+"""So many values take longer to sort than to digest by themselves."""
 
 
 class Description(NamedTuple):
@@ -46,7 +49,13 @@ class Measure:
             for cell in part.digests:
                 if (group := groups.item(cell)) != DROP:
                     digests[group].append(part.digests[cell])
-        return cls._digest(Ragged.gather([(part.exact, groups) for part, groups in parts], size), digests, exact)
+        ragged = Ragged.gather([(part.exact, groups) for part, groups in parts], size)
+        deferred = [
+            cell for cell, own in digests.items() if ragged.sizes.item(cell) > _WORTH_DEFERRING and own[-1].is_deferred
+        ]
+        for cell in deferred:
+            digests[cell].append(deferred_digest(ragged[cell]))
+        return cls._digest(ragged.emptied(deferred), digests, exact)
 
     @classmethod
     def _digest(cls, ragged: Ragged, digests: dict[int, list[Digest]], exact: int) -> Self:

@@ -71,7 +71,7 @@ def with_a_changed_kll(payload, change):
     cells = decode(payload)
     digests = dict(cells.measures["size"].digests)
     for cell in list(digests)[:1]:
-        digests[cell] = replace(digests[cell], kll=change(digests[cell].kll))
+        digests[cell] = replace(digests[cell], klls=[change(digests[cell].kll)])
     cells.measures["size"] = replace(cells.measures["size"], digests=digests)
     return encode(cells)
 
