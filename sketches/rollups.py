@@ -25,7 +25,7 @@ MAX_MINUTE_CELLS = 250_000
 
 # Minutes keep more, so that the hour made from them finds its true heaviest values. Longer periods keep more because
 # different values are heavy at different times.
-_KEEP_MULTIPLIER = {Level.MINUTE: 4, Level.HOUR: 1, Level.DAY: 4, Level.MONTH: 10, Level.YEAR: 10}
+_KEEP_MULTIPLIER = {Level.MINUTE: 4, Level.HOUR: 1, Level.DAY: 4, Level.WEEK: 10, Level.MONTH: 10, Level.YEAR: 10}
 
 
 def is_plain(rollup: Rollup) -> bool:

@@ -133,8 +133,8 @@ class _Planner:
             for part in parts:
                 self._choose(part, candidates, level)
         elif most and level > Level.HOUR and not (level == Level.DAY and any(map(_is_whole_day, everything))):
-            finer = Level(level - 1)
-            rows = self._cover(fullest, scope, lambda summary: summary.period.level <= finer)
+            finer = level.finer
+            rows = self._cover(fullest, scope, lambda summary: summary.period.level.fits_in(finer))
             for period in sorted({Period.around(finer, piece.period.start) for piece in rows}):
                 part = Scope(max(period.start, scope.since), min(period.end, scope.until), scope.origins)
                 self._choose(part, candidates, finer)
@@ -181,7 +181,7 @@ class _Planner:
                 small = summary.events <= ROWS // 24 and all(may_be_complete(Level.HOUR, row.events) for row in rows)
                 return not small or is_complete(summary)
             coarsest = coarsest_level(summary.events * seconds // (period.end - period.start), seconds)
-            return self._is_mostly_wanted(summary) and (period.level <= coarsest or is_complete(summary))
+            return self._is_mostly_wanted(summary) and (period.level.fits_in(coarsest) or is_complete(summary))
 
         for piece in self._wanted(family, scope, usable):
             (self._plan.pieces if is_complete(piece) else self._plan.samples).append(piece)

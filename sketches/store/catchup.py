@@ -15,7 +15,7 @@ from .upkeep import CompactionTask, compact_all, due, settle
 
 _WORTH_A_PROCESS = 1 << 20
 """Stored bytes that take about a tenth of a second to merge."""
-_ROUNDS = ((Level.MINUTE, Level.HOUR, Level.DAY), (Level.MONTH,), (Level.YEAR,))
+_ROUNDS = ((Level.MINUTE, Level.HOUR, Level.DAY), (Level.WEEK, Level.MONTH), (Level.YEAR,))
 """Each is made from the one before."""
 
 Job = list[CompactionTask]
@@ -54,7 +54,7 @@ def _bytes_within(store: Store, task: CompactionTask) -> int:
     (level, start), end = task.period, task.period.end
     with store.read() as tx:
         query = "SELECT total(size) FROM pieces WHERE rollup = ? AND level IN (?, ?) AND start >= ? AND start < ?"
-        return int(tx.db.execute(query, (task.rollup.id, level - 1, level, start, end)).fetchone()[0])
+        return int(tx.db.execute(query, (task.rollup.id, level.finer, level, start, end)).fetchone()[0])
 
 
 def _work(pool: WorkerPool, settings: Settings, jobs: list[Job], now: int) -> Iterator[int]:

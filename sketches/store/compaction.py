@@ -8,11 +8,12 @@ from contextlib import suppress
 from functools import partial
 
 from ...config.settings import Settings
+from ...config.times import DAY
 from ..batch import Delta
 from ..familiar import EarlierDays
 from ..periods import Level, Period
 from ..rollups import FEW, MINUTES, SAMPLE, is_quiet
-from ..sample.drawing import coarsest_level
+from ..sample.drawing import coarsest_level, may_be_complete
 from ..summary.decoding import Packed
 from .errors import Replaced
 from .merger import Merger, Payloads
@@ -107,13 +108,16 @@ def lacks_summary(tx: ReadTransaction, rollup: StoredRollup, period: Period, ori
 
 def _to_summarise(tx: ReadTransaction, rollup: StoredRollup, period: Period, origin: int) -> list[Piece]:
     """What a period holds, or nothing if a summary of it would not be used."""
-    if _stays_by_the_hour(rollup, period):
+    is_sample = rollup.dimensions == SAMPLE
+    if _stays_by_the_hour(rollup, period) or (is_sample and period.level in (Level.WEEK, Level.YEAR)):
         return []
     found = _contents(tx, rollup, period, origin)
-    if rollup.dimensions == SAMPLE and period.level > Level.DAY:
-        events = sum(piece.events for piece in found)
-        if period.level == Level.YEAR or coarsest_level(events, period.end - period.start) < Level.DAY:
-            return []
+    events, length = sum(piece.events for piece in found), period.end - period.start
+    if is_sample and period.level == Level.MONTH and coarsest_level(events, length) < Level.DAY:
+        return []
+    # Unless its days are mostly sketches, a week is nearly as large as they are together.
+    if period.level == Level.WEEK and may_be_complete(Level.DAY, events * DAY // length):
+        return []
     return [] if _is_settled(found, period) else found
 
 
@@ -127,7 +131,7 @@ def _contents(
 ) -> list[Piece]:
     """What a period holds, through the summaries inside it, or as the bare `rows` that a base would replace."""
     found = plan(tx, rollup, period.start, period.end, None if origin == FLEET else [origin], lambda _: not rows)
-    return [piece for piece in found if piece.period.level <= period.level and not (rows and piece.is_correction)]
+    return [piece for piece in found if piece.period.level.fits_in(period.level) and not (rows and piece.is_correction)]
 
 
 def _is_settled(found: list[Piece], period: Period) -> bool:

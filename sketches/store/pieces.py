@@ -227,7 +227,7 @@ def outdate(
     _delete(db, rollup, period, stale, (origin,))
     due = [] if settled else [period]
     outdated = set() if outdated is None else outdated
-    if (key := (rollup.id, Period.around(Level(period.level + 1), period.start))) not in outdated:
+    if (key := (rollup.id, Period.around(period.level.coarser, period.start))) not in outdated:
         outdated.add(key)
         due += (parents := period.and_parents()[1:])
         db.executemany(

@@ -45,6 +45,9 @@ def _cover(
     for level in reversed(Level):
         remaining = []
         for start, end in gaps:
+            if level > Level.DAY and end - start < level.shortest:  # Such periods have no rows, only summaries.
+                remaining.append((start, end))
+                continue
             found = tx.summaries(rollup, level, start, end) if crowded else tx.find(rollup, level, start, end, origin)
             summaries = [piece for piece in found if piece.is_summary and piece.period.end <= end and usable(piece)]
             edges = [start, *(edge for piece in summaries for edge in (piece.period.start, piece.period.end)), end]

@@ -27,7 +27,7 @@ def rows_after(tx: ReadTransaction, origin: int, revision: int, *, newest_first:
 
 
 def summaries_of(tx: ReadTransaction, origin: int) -> Iterator[Piece]:
-    """An origin's or the FLEET's summaries of days and longer, each after those that it was made from."""
+    """An origin's or the FLEET's summaries of days and longer."""
     rollups = {rollup.id: rollup for rollup in tx.rollups()}
     rows = tx.db.execute(
         f"SELECT rollup, level, {pieces.COLUMNS} FROM pieces INDEXED BY pieces_by_revision"

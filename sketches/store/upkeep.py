@@ -14,9 +14,9 @@ from .pieces import FLEET, StoredRollup
 from .retention import retain
 from .store import Store
 
-_DELAY = (0, MINUTE, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE)
-"""For each level, how long the daemon waits after a change, so that a run of late lines costs one merge."""
-_HUB_DELAY = (20, 3 * MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE)
+_DELAY = (0, MINUTE, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE, 5 * MINUTE)
+"""By level number, how long the daemon waits after a change, so that a run of late lines costs one merge."""
+_HUB_DELAY = (20, 3 * MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE, 7 * MINUTE)
 """Longer where peers deliver their parts of a period one after another."""
 _SPARE_PAGES = 2048
 """Free pages beyond these go back to the disk."""

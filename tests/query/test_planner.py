@@ -1,6 +1,9 @@
 """The planner takes, for each period and host, a rollup that really has the events."""
 
+from collections import Counter
 from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from msgspec import structs
@@ -9,8 +12,10 @@ from logsketch.config.datasets import DATASETS
 from logsketch.config.settings import Settings
 from logsketch.config.sketching import Retention
 from logsketch.config.times import DAY, HOUR, MINUTE
+from logsketch.sketches.periods import Level
 from logsketch.sketches.query.planner import plan
 from logsketch.sketches.query.request import parse_query
+from logsketch.sketches.store import compaction
 from logsketch.sketches.store.store import Store
 from logsketch.sketches.store.upkeep import compact_all
 from support.programs import logsketch
@@ -94,3 +99,28 @@ def test_looking_for_summaries_first_finds_the_same_pieces(today, monkeypatch, b
         usual = plan(tx, query)
         monkeypatch.setattr("logsketch.sketches.store.plan._FEW_ORIGINS", 0)
         assert plan(tx, query) == usual and any(piece.is_summary for piece in usual.pieces)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin"])
+def test_a_busy_range_is_read_by_weeks_until_a_late_line_changes_one(tmp_path, monkeypatch, zone):
+    settings = Settings(store=tmp_path, timezone=zone)
+    events = random_events(1, 4000, MARCH - 9 * DAY, MARCH + 20 * DAY)
+    since, until, late = MARCH - 6 * DAY, MARCH + 18 * DAY, MARCH + 10 * DAY
+    options = {"since": "2026-02-23T00:00Z", "until": "2026-03-19T00:00Z", "timezone": zone, "by": "month"}
+    monkeypatch.setattr(compaction, "may_be_complete", lambda *_: False)
+
+    def check(times, weeks):
+        with Store.open(tmp_path) as store, store.read() as tx:
+            periods = [piece.period for piece in plan(tx, parse_query("access", **options)).pieces]
+        assert [(start - MARCH) // DAY for level, start in periods if level == Level.WEEK] == weeks
+        months = Counter(
+            f"{datetime.fromtimestamp(time, ZoneInfo(zone)):%Y-%m}" for time in times if since <= time < until
+        )
+        assert {row["month"]: row["requests"] for row in ask(settings, **options).rows} == months
+
+    save(settings, events)
+    with Store.create(settings) as store:
+        compact_all(store, settings, LATER)
+    check(events.times.tolist(), [-4, 0, 8])
+    save(settings, some_events([late]))
+    check([*events.times.tolist(), late], [-4, 0])
