@@ -178,9 +178,10 @@ def test_the_share_of_events_with_a_duration_is_estimated_too(today):
 def test_weighted_events_stand_for_all_that_match(today):
     query = parse_query(by="host,browser", where="method=GET", since=iso(BUSY - 90 * MINUTE), timezone="UTC")
     with Store.open(today.settings.store) as store, store.read() as tx:
-        events, weights, lacking = weighted_events(tx, query, 30_000)
+        found = weighted_events(tx, query, 30_000)
+    events, weights = found.events, found.weights
     truth = today.truth(("browser",), "method = 'GET'", BUSY - 90 * MINUTE)
-    assert lacking == 0
+    assert found.unsampled == 0
     for (browser,), true in truth.items():
         own = np.array(events.dimension("browser").tolist()) == browser
         assert weights[own].sum() == pytest.approx(true["requests"], rel=0.06)
