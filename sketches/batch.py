@@ -22,9 +22,13 @@ from .tables import tabulate
 
 _MAX_WAITING = 500_000
 """Events wait as columns, some 70 bytes each, so that an hour is sketched in as few goes as memory allows."""
+_MAX_WAITING_IN_TURNS = 1_500_000
+"""More may wait where files over the same hours take turns, since each hour is then still getting more."""
 _PERIOD_WEIGHT = 50
 """However few its events, an hour's tables take the memory of this many."""
 _QUIET_STRETCH = 3 * HOUR
+_BUSY_HOUR = 1000
+"""With this many events to an hour, a part is worth dividing on its own, and its day is hardly a quiet one."""
 
 
 class Delta(NamedTuple):
@@ -51,7 +55,7 @@ class Batch:
         self._settings, self._stored = settings, stored
         self._earlier = EarlierDays(self._day_tables)
         self._waiting: list[Events] = []
-        self._waiting_count = 0
+        self._waiting_count, self._in_turns = 0, False
         self._deltas = defaultdict[int, list[Delta]](list)
         """By the start of their day."""
         self._values: dict[tuple[str, str], Sequence[Value]] = {}
@@ -61,6 +65,7 @@ class Batch:
     def add(self, events: Events) -> None:
         if not len(events):
             return
+        self._in_turns |= bool(self._waiting) and events.times.item(0) < self._waiting[-1].times.item(-1) - HOUR // 2
         self._waiting.append(events)
         self._waiting_count += len(events)
         self.weight += len(events) + min(int(np.ptp(events.times)) // HOUR, len(events)) * _PERIOD_WEIGHT
@@ -68,7 +73,7 @@ class Batch:
             if (before := self._values.get((events.dataset, name), ())) is not column.values:
                 self._values[events.dataset, name] = column.values
                 self.weight += len(before)
-        if self._waiting_count >= _MAX_WAITING:
+        if self._waiting_count >= (_MAX_WAITING_IN_TURNS if self._in_turns else _MAX_WAITING):
             self._sketch(time(), spare=_MAX_WAITING * 9 // 10)
 
     def finish(self, now: float) -> list[Delta]:
@@ -80,7 +85,7 @@ class Batch:
 
     def _sketch(self, now: float, spare: int) -> None:
         """Sketch the waiting events, but for up to `spare` of the newest period, which is likely to get more."""
-        waiting, self._waiting, self._waiting_count = self._waiting, [], 0
+        waiting, self._waiting, self._waiting_count, self._in_turns = self._waiting, [], 0, False
         newest = max((int(part.times.max()) for part in waiting), default=0) if spare else 0
         for period, parts in _by_period(waiting, int(now)):
             count = sum(map(len, parts))
@@ -118,8 +123,11 @@ def _by_period(parts: list[Events], now: int) -> Iterator[tuple[Period, list[Eve
     mixed = defaultdict(list)
     for part in parts:
         first = period(int(part.times.min()))
-        if first == period(int(part.times.max())):
+        if first == (last := period(int(part.times.max()))):
             found[first, part.dataset].append((part, slice(None)))
+        elif last.end <= recent.start and len(part) * HOUR >= _BUSY_HOUR * (last.end - first.start):
+            for hour, rows in rows_by_key(part.times // HOUR):
+                found[period(hour * HOUR), part.dataset].append((part, _as_slice(rows)))
         else:
             mixed[part.dataset].append(part)
     parts.clear()
@@ -137,6 +145,11 @@ def _by_period(parts: list[Events], now: int) -> Iterator[tuple[Period, list[Eve
                 found[period(times.item(places[0])), dataset].append((events, rows[places]))
     for key in sorted(found, key=lambda key: key[0].start):
         yield key[0], [events.take(rows) for events, rows in found.pop(key)]
+
+
+def _as_slice(rows: Ints) -> Ints | slice:
+    """Ascending rows as a slice, if they have no gaps. Taking them then copies nothing."""
+    return slice(rows.item(0), rows.item(-1) + 1) if rows.item(-1) - rows.item(0) < len(rows) else rows
 
 
 def _is_quiet_day(dataset: str, times: Ints) -> bool:

@@ -200,7 +200,7 @@ class Parser:
                 self._choose(sample)
             if not self._bare and not self._streams and len(block) <= MAX_EVENT and end is not End.FINAL:
                 return Parsed(context=context)
-        horizon = max(int(self._modified) + 2 * DAY, (context.time or 0) + 180 * DAY)
+        horizon = self._horizon(context.time)
         if not self._streams:
             parsed, found = self._read_bare(block, context, end, horizon)
             self._proven |= bool(found)
@@ -261,6 +261,19 @@ class Parser:
             if trial(compiled.scanner, line[0]).accepted:
                 return line.start()
         return None
+
+    def latest_time(self, block: bytes) -> int:
+        """Of the events in a slice from the middle of the file; 0 if it has none."""
+        block = block[self.boundary(block) :]
+        if self._bare and not self._streams and self._bare.clocks == 1 << Clock.UTC:
+            scanner = self._bare.format.scanner  # Quicker, since no value is interpreted.
+            found = (scanner.column("time") for _ in scanner.scan(block, more=True, horizon=self._horizon(None)))
+        else:
+            found = (events.times for events in self.parse(block, Context(), End.OPEN).events)
+        return max((int(times.max(initial=0)) for times in found), default=0)
+
+    def _horizon(self, time: int | None) -> int:
+        return max(int(self._modified) + 2 * DAY, (time or 0) + 180 * DAY)
 
     def logged_text(self, event: bytes) -> bytes:
         """An event as its program wrote it, given the bytes of its span, which may hold other senders' lines."""

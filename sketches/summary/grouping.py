@@ -13,17 +13,20 @@ from ..kernels import kernels
 DROP = -1
 """As the group of a row or cell: leave it out."""
 _SORTED_QUICKLY = 1 << 16
+_SPARSEST = 128
+"""With more possible codes to a row, sorting the rows is quicker than keeping a bit for each code."""
 
 
 def distinct(codes: NDArray[Any], size: int) -> tuple[Ints, Ints]:
     """The codes that occur, in order, and each row's place among them. Every code is below `size`."""
-    if size > 8 * len(codes) + 1024:
+    if size > _SPARSEST * len(codes) + 1024:
         present, places = np.unique(codes, return_inverse=True)
         return present, places
-    table = add_up(codes, None, size)
-    present = table.nonzero()[0]
-    table[present] = np.arange(len(present))
-    return present, look_up(table, codes)
+    codes, marks = np.ascontiguousarray(codes), np.zeros(-(-size // 64) * 2, np.int64)
+    if kernels.mark_codes(codes, marks):
+        raise IndexError("a code is out of range")
+    present, places = np.empty(min(size + 63, len(codes)), np.int64), np.empty(len(codes), np.int64)
+    return present[: kernels.rank_codes(codes, marks, present, places)], places
 
 
 def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
@@ -45,7 +48,7 @@ def group(columns: Mapping[str, Column], rows: int) -> tuple[Ints, int, dict[str
     """Each row's group, the number of groups, and the columns with one row for each group."""
     varying = {name: column for name, column in columns.items() if len(column.values) > 1}
     shape = [len(column.values) for column in varying.values()]
-    if prod(shape) >= 1 << 62 or (prod(shape) > 8 * rows and rows > _SORTED_QUICKLY and len(shape) > 2):
+    if prod(shape) >= 1 << 62 or (prod(shape) > _SPARSEST * rows and rows > _SORTED_QUICKLY and len(shape) > 2):
         return _group_in_halves(columns, rows)
     present, groups = distinct(_combine(list(varying.values()), rows), prod(shape))
     codes = dict(zip(varying, np.unravel_index(present, shape) if varying else (), strict=True))

@@ -13,7 +13,7 @@ from ...config.sources import Source
 from ..files import compression
 from ..files.content import Content, Plain, contents
 from ..files.finding import Log
-from ..ingest.plan import cuts
+from ..ingest.cutting import cuts, even_places
 from ..ingest.worker import end_of, is_pipe
 from ..ledger.fingerprint import HEAD
 from ..ledger.position import Point, Position
@@ -104,8 +104,9 @@ class Planner:
         if parser.contextual or unread.rejected or not isinstance(content, Plain):
             return []
         count = -(-(content.length() - unread.at.offset) // SLICE)
-        # The last cut is only just short of the end.
-        return [Position(Point(seen)) for seen in cuts(content, parser, unread.at.seen, count)][:-1]
+        places = even_places(content, parser, unread.at.offset, count)
+        *ends, _ = cuts(content, parser, unread.at.seen, places)  # The last is only just short of the end.
+        return [Position(Point(seen)) for before, seen in itertools.pairwise([unread.at.seen, *ends]) if seen != before]
 
 
 def advance_position(context: ReadContext, planned: LogTasks, reports: Sequence[TaskResult]) -> Totals:
@@ -117,7 +118,7 @@ def advance_position(context: ReadContext, planned: LogTasks, reports: Sequence[
     for report in reports[1:]:
         lines = context_at(position.at).line
         position = joined(position, report.position, lines)
-        totals.add(report.totals.after(lines))
+        totals.add(report.totals.after({name: lines for name, _ in report.totals.samples}))
     with LogFile(*planned.log, context) as file:
         members = contents(file.file, file.name, first.address.modified)
         entry = file.locate(members[first.member])

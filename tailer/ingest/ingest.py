@@ -12,7 +12,7 @@ from ..heap import keep_freed_memory
 from ..parsing import Parsers
 from ..reading.logfile import ReadContext
 from ..scan.scanner import kernel
-from .plan import Files, Job, Slice, effort, plan, status_of
+from .plan import Band, Files, Job, effort, plan, status_of
 from .worker import IngestResult, Worker, ingest_context, is_pipe
 
 
@@ -52,8 +52,9 @@ def _work(
     with open_context() as context:
         for index in pool.jobs():
             job, worker = jobs[index], Worker(context, partial(pool.advance, index))
-            if isinstance(job, Slice):
-                yield index, worker.read_slice(job, partial(pool.wait_for, [] if job.first else [index - 1]))
+            if isinstance(job, Band):
+                earlier = [] if all(each.first for each in job.slices) else [index - 1]
+                yield index, worker.read_band(job, partial(pool.wait_for, earlier))
             elif isinstance(job, Files):
                 yield index, worker.read_files(job.logs)
             else:

@@ -2,25 +2,26 @@
 
 import math
 import os
-from bisect import bisect_left
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
-from ...config.times import HOUR
+from ...config.times import MINUTE
 from ...sketches.pool import LEAST_SHARE, MOST_SHARE
 from ..files.compression import Unreadable, is_compressed
-from ..files.content import BEHIND, Content, Plain, contents
+from ..files.content import BEHIND, Content, Plain
 from ..files.finding import Log
 from ..files.names import COMPRESSED
-from ..ledger.fingerprint import Fingerprint
+from ..ledger.ledger import Entry
 from ..ledger.position import Point, Position
-from ..parsing import Context, End, Mismatch, Parser
+from ..parsing import Mismatch, Parser
 from ..reading.logfile import LogFile, ReadContext
+from .cutting import cuts, even_places, places_of, span, time_at
 
 _EXPANSION = 10
-_PROBE = 1 << 14
+_SLICES_TO_A_SHARE = 200
+"""A slice has a fixed cost, so each must be at least this part of the least share."""
 
 
 class Files(NamedTuple):
@@ -40,13 +41,19 @@ class Slice(NamedTuple):
     first: bool
 
 
+class Band(NamedTuple):
+    """Slices of one or more files over the same hours, which are read and committed together."""
+
+    slices: list[Slice]
+
+
 class Ends(NamedTuple):
     """The sliced files once more, after all else: for their last lines, and any slice that could not be committed."""
 
     logs: list[Log]
 
 
-Job = Files | Slice | Ends
+Job = Files | Band | Ends
 
 
 def status_of(log: Log) -> os.stat_result:
@@ -66,63 +73,96 @@ def plan(logs: list[Log], workers: int, context: ReadContext) -> list[Job]:
     efforts = [effort(log) for log in logs]
     total = sum(efforts)
     share = total / (workers * math.ceil(total / (workers * MOST_SHARE)))
+    side_by_side = len({(log.source.name, log.source.host_of(log.path)) for log in logs}) > 1
+    least = 4 * LEAST_SHARE / _SLICES_TO_A_SHARE if side_by_side else 1.5 * share
+    large = (_unread(log, context) for log, size in zip(logs, efforts, strict=True) if size >= least)
+    bands: dict[Path, list[Band]] = {}
+    for together in _by_hours(filter(None, large)):
+        count = round(sum(file.size for file in together) / share)
+        files = [file for file in together if file.size * _SLICES_TO_A_SHARE >= count * LEAST_SHARE]
+        if count > 1 and files:
+            with suppress(OSError, Mismatch, Unreadable):
+                bands |= dict.fromkeys((file.log.path for file in files), _bands(files, count, context))
     jobs: list[Job] = []
     group: list[Log] = []
     load = 0
     for log, size in zip(logs, efforts, strict=True):
-        if size >= 1.5 * share and (slices := _slices(log, round(size / share), context)):
-            jobs += slices
+        if log.path in bands:
+            jobs += bands[log.path]
+            bands[log.path].clear()
             continue
         if group and load + size / 2 > share:
             jobs.append(Files(group))
             group, load = [], 0
         group.append(log)
         load += size
-    sliced = {job.log.path: job.log for job in jobs if isinstance(job, Slice)}
-    return jobs + [job for job in (Files(group), Ends(list(sliced.values()))) if job.logs]
+    return jobs + [job for job in (Files(group), Ends([log for log in logs if log.path in bands])) if job.logs]
 
 
-def _slices(log: Log, count: int, context: ReadContext) -> list[Slice]:
-    """Empty if the file cannot be split. Whatever is wrong with it is reported when it is read whole."""
-    with suppress(OSError, Mismatch, Unreadable), LogFile(log.path, log.source, context) as file:
+class _Unread(NamedTuple):
+    """What is left of a file that can be cut."""
+
+    log: Log
+    parser: Parser
+    entry: Entry
+    size: int
+    times: range
+
+
+@contextmanager
+def opened(log: Log, context: ReadContext) -> Iterator[tuple[LogFile, Content]]:
+    """Raises `Unreadable` unless the file is plain."""
+    with LogFile(log.path, log.source, context) as file:
         if is_compressed(file.file):
-            return []
-        (content,) = contents(file.file, file.name, file.status.st_mtime)
+            raise Unreadable("it is compressed")
+        yield file, Plain(file.file, file.name, file.status.st_mtime)
+
+
+def _unread(log: Log, context: ReadContext) -> _Unread | None:
+    """Whatever is wrong with a file is reported when it is read whole."""
+    with suppress(OSError, Mismatch, Unreadable), opened(log, context) as (file, content):
         entry = file.locate(content)
-        if entry.fully_read or entry.position.rejected or entry.position.swapped or not isinstance(content, Plain):
-            return []
-        parser = file.reader(content, entry.position).parser
-        points = [] if parser.contextual else list(cuts(content, parser, entry.position.at.seen, count))
-        starts = [entry.position, *(Position(Point(seen)) for seen in points)]
-        return [
-            Slice(log, parser, start, after.at.offset, first=start is entry.position)
-            for start, after in pairwise(starts)
-        ]
-    return []
+        position, size = entry.position, (content.length() or 0) - entry.position.at.offset
+        if not (entry.fully_read or position.rejected or position.swapped or size <= BEHIND):
+            parser = file.reader(content, position).parser
+            if not parser.contextual:
+                return _Unread(log, parser, entry, size, span(content, parser, position.at.offset))
+    return None
 
 
-def cuts(content: Content, parser: Parser, seen: Fingerprint, count: int) -> Iterator[Fingerprint]:
-    """The ends of up to `count` ranges after `seen`. The last one stops a little short of the end of the file."""
-    start, end = seen.length, (content.length() or 0) - BEHIND
-    count = min(count, (end - start) // (LEAST_SHARE // 2))
-    for index in range(1, count + 1):
-        near = start + (end - start) * index // count
-        if index < count:
-            near = _start_of_hour(content, parser, near, (end - start) // count // 4)
-        boundary = parser.boundary(content.peek(near, BEHIND))
-        if boundary is not None and near + boundary > seen.length:
-            seen = seen.extended(content.peek, near + boundary)
-            yield seen
+def _by_hours(files: Iterable[_Unread]) -> list[list[_Unread]]:
+    """Groups of files that cover mostly the same time."""
+    groups: list[list[_Unread]] = []
+    current: list[list[_Unread]] = []
+    for file in sorted(files, key=lambda file: file.times.start):
+        current = [group for group in current if file.times.start in group[0].times]
+        if group := next((group for group in current if _coincide(group[0].times, file.times)), None):
+            group.append(file)
+        else:
+            groups.append([file])
+            current.append(groups[-1])
+    return groups
 
 
-def _start_of_hour(content: Content, parser: Parser, near: int, reach: int) -> int:
-    """The nearest place within reach where an hour begins, or else `near`. An hour cut in two must be merged again."""
+def _coincide(earlier: range, later: range) -> bool:
+    return 2 * (min(earlier.stop, later.stop) - later.start) > max(len(earlier), len(later))
 
-    def hour_at(offset: int) -> int:
-        block = content.peek(offset, _PROBE)
-        found = parser.parse(block[parser.boundary(block) :], Context(), End.OPEN).events
-        return max((int(events.times.max(initial=0)) for events in found), default=0) // HOUR
 
-    places, hour = range(near - reach, near + reach, _PROBE), hour_at(near)
-    edges = (bisect_left(places, each, key=hour_at) for each in (hour, hour + 1))
-    return min((places[at] for at in edges if 0 < at < len(places)), key=lambda at: abs(at - near), default=near)
+def _bands(files: list[_Unread], count: int, context: ReadContext) -> list[Band]:
+    """The largest file is cut evenly, and the others at the same times. Copies of one log are left for the end."""
+    times: list[int] = []
+    bands: list[list[Slice]] = [[] for _ in range(count)]
+    distinct = {file.entry.key: file for file in sorted(files, key=lambda file: file.size)}
+    for log, parser, entry, _, _ in sorted(distinct.values(), key=lambda file: -file.size):
+        with opened(log, context) as (_, content):
+            start = entry.position
+            if times:
+                places = list(places_of(content, parser, start.at.offset, times))
+            else:
+                places = even_places(content, parser, start.at.offset, count)
+                times = [time_at(content, parser, place) // MINUTE * MINUTE for place in places]
+            for band, seen in zip(bands, cuts(content, parser, start.at.seen, places), strict=True):
+                if seen.length > start.at.offset:
+                    band.append(Slice(log, parser, start, seen.length, first=start is entry.position))
+                    start = Position(Point(seen))
+    return [Band(slices) for slices in bands if slices]

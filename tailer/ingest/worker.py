@@ -11,17 +11,18 @@ from ...config.settings import Settings
 from ...config.text import printable
 from ...sketches.store.store import Conflict, Store
 from ..files.compression import Unreadable
-from ..files.content import Opener, contents, open_file
+from ..files.content import Opener, open_file
 from ..files.finding import STDIN, Log
 from ..files.writers import may_be_written
 from ..follow.lock import running_daemon
 from ..ledger.ledger import Ledger
+from ..ledger.position import Position
 from ..parsing import End, Parsers
 from ..reading.logfile import LogFile, ReadContext, Role, Unverified
 from ..reading.pending import Pending
 from ..reading.reader import Rewritten, context_at, joined
 from ..reading.totals import Totals
-from .plan import Slice
+from .plan import Band, Slice, opened
 
 COMMIT_EVENTS = 1_500_000
 _COMMIT_FILES = 5000
@@ -126,28 +127,37 @@ class Worker:
                 ) from None
             raise
 
-    def read_slice(self, job: Slice, await_turn: Callable[[], None]) -> IngestResult:
-        """A slice that cannot be committed is dropped, and so are those after it: the last pass reads what is left."""
+    def read_band(self, band: Band, await_turn: Callable[[], None]) -> IngestResult:
+        """A band that cannot be committed is dropped, and so are those after it: the last pass reads what is left."""
         context = self._context
         try:
-            with LogFile(job.log.path, job.log.source, context) as file:
-                (content,) = contents(file.file, file.name, file.status.st_mtime)
-                reader = file.reader(content, job.start, job.parser)
-                for count in reader.read_range(context.pending.add, job.stop):
-                    self._advance(count)
-                context.pending.deltas(time.time())
-                await_turn()
-                entry = file.locate(content)
-                if entry.fully_read or entry.position.at.seen != job.start.at.seen:
-                    return IngestResult()
-                lines = 0 if job.first else context_at(entry.position.at).line
-                file.move(entry, reader.position if job.first else joined(entry.position, reader.position, lines))
-                totals = context.pending.commit(context.ledger, time.time())
-        except (OSError, ValueError, Rewritten, Conflict):
+            reached = [self._read_slice(each) for each in band.slices]
+            context.pending.deltas(time.time())
+            await_turn()
+            lines_before = dict(map(self._move, band.slices, reached))
+            return IngestResult(context.pending.commit(context.ledger, time.time()).after(lines_before))
+        except (OSError, ValueError, Unreadable, Rewritten, Conflict):
             return IngestResult()
         finally:
             context.pending.discard(context.ledger)
-        return IngestResult(totals.after(lines))
+
+    def _read_slice(self, job: Slice) -> Position:
+        with opened(job.log, self._context) as (file, content):
+            reader = file.reader(content, job.start, job.parser)
+            for count in reader.read_range(self._context.pending.add, job.stop):
+                self._advance(count)
+            return reader.position
+
+    def _move(self, job: Slice, reached: Position) -> tuple[str, int]:
+        """Stage a slice's end, and give its file's name with the number of lines that its own were counted without."""
+        with opened(job.log, self._context) as (file, content):
+            entry = file.locate(content)
+            follows = not entry.fully_read and entry.position.at.seen == job.start.at.seen
+            if not follows or not reached.at.seen.is_at(content.peek):
+                raise Rewritten
+            lines = 0 if job.first else context_at(entry.position.at).line
+            file.move(entry, reached if job.first else joined(entry.position, reached, lines))
+            return file.name, lines
 
 
 def end_of(file: LogFile) -> End:

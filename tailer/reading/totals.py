@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ...config.sources import PROXY_ADVICE
@@ -34,9 +35,10 @@ class Totals:
         self.behind_proxy |= other.behind_proxy
         self.samples += other.samples[: _SAMPLES_A_MINUTE - len(self.samples)]
 
-    def after(self, lines: int) -> "Totals":
-        """The totals of a slice, once the number of lines before it is known."""
-        return replace(self, samples=[(name, each._replace(line=each.line + lines)) for name, each in self.samples])
+    def after(self, lines: Mapping[str, int]) -> "Totals":
+        """The totals of some slices, once the number of lines before each is known, by the name of its file."""
+        samples = [(name, each._replace(line=each.line + lines[name])) for name, each in self.samples]
+        return replace(self, samples=samples)
 
 
 class Warnings:

@@ -26,7 +26,6 @@ try:
 except ModuleNotFoundError:
     LocalFileSystem = object
 
-from logsketch.tailer.ingest import plan
 
 TWO_WORKERS = ["--runner=FnApiRunner", "--direct_num_workers=2", "--direct_running_mode=multi_processing"]
 START = 1_772_323_200
@@ -37,7 +36,6 @@ def small_slices(monkeypatch):
     if LocalFileSystem is object:
         missing("apache-beam")
     monkeypatch.setattr(tasks, "SLICE", 150_000)
-    monkeypatch.setattr(plan, "LEAST_SHARE", 100_000)
 
 
 def access_lines(seed, count):

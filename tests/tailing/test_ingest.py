@@ -8,6 +8,7 @@ import subprocess
 import tarfile
 import time
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 
@@ -139,6 +140,28 @@ def test_slices_give_the_same_position_and_line_numbers(site, small_shares):
     assert site.stored() == sum_of(range(20_001))
     (file,) = json.loads(run(site, "status", "--output", "json").stdout)["files"]
     assert (file["position"], file["events"], file["rejects"]) == (site.log.stat().st_size, 20_001, 2)
+
+
+def test_sites_over_the_same_hours_are_read_in_step_and_counted_once(site, small_shares, monkeypatch):
+    def request(site, second):
+        moment = datetime.fromtimestamp(1_773_100_800 + second, UTC)
+        return f'10.0.{site}.1 - - [{moment:%d/%b/%Y:%T} +0000] "GET / HTTP/1.1" 200 {second}\n'.encode()
+
+    seconds = {"a": range(14_400), "b": range(0, 14_400, 2), "c": range(1800, 16_000, 3)}
+    for number, (name, own) in enumerate(seconds.items()):
+        text = [request(number, second) for second in own]
+        (site / f"{name}.log").write_bytes(b"".join([*text[:3000], GARBAGE, *text[3000:]]))
+    (site / "d.log").write_bytes((site / "b.log").read_bytes())
+    planned = []
+    monkeypatch.setattr(ingest, "plan", lambda *given: planned.extend(plan.plan(*given)) or planned)
+    totals = site.ingest(".", workers=2).totals
+    assert max(len(job.slices) for job in planned if isinstance(job, plan.Band)) == 3
+    assert [reject.line for _, reject in totals.samples] == [3001] * 3
+    rows = site.rows("access", by="source")
+    assert sorted((row["requests"], row["bytes"]) for row in rows) == sorted(
+        (len(own), sum(own)) for own in seconds.values()
+    )
+    assert site.ingest(".", workers=2).totals.accepted == 0
 
 
 def test_slices_keep_traces_whole(site, small_shares):

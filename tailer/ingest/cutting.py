@@ -1,0 +1,59 @@
+"""Where to cut plain logs, so that several processes can read them and each hour is sketched in one go."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+
+from ...config.times import HOUR
+from ..files.content import BEHIND, Content
+from ..ledger.fingerprint import Fingerprint
+from ..parsing import Parser
+
+_PROBE = 1 << 12
+
+
+def even_places(content: Content, parser: Parser, start: int, count: int) -> list[int]:
+    """Where to part the text after `start` into about equal ranges. An hour cut in two must be merged again."""
+    length = _end(content) - start
+    nears = [start + length * index // count for index in range(1, count)]
+    return [_start_of_hour(content, parser, near, length // count // 4) for near in nears]
+
+
+def places_of(content: Content, parser: Parser, start: int, times: Iterable[int]) -> Iterator[int]:
+    """About where the text after `start` reaches each of some ascending times."""
+    for time in times:
+        yield (start := _place_of(content, parser, time, start, _end(content)))
+
+
+def cuts(content: Content, parser: Parser, seen: Fingerprint, places: Iterable[int]) -> Iterator[Fingerprint]:
+    """The end of a range near each place, and of a last that stops a little short of the end. A range may be empty."""
+    for near in (*places, _end(content)):
+        boundary = parser.boundary(content.peek(near, BEHIND))
+        if boundary is not None and near + boundary > seen.length:
+            seen = seen.extended(content.peek, near + boundary)
+        yield seen
+
+
+def span(content: Content, parser: Parser, start: int) -> range:
+    """About the times of the text after `start`."""
+    return range(time_at(content, parser, start), time_at(content, parser, _end(content)))
+
+
+def time_at(content: Content, parser: Parser, offset: int) -> int:
+    """0 if no event is near."""
+    return parser.latest_time(content.peek(offset, _PROBE)) or parser.latest_time(content.peek(offset, BEHIND))
+
+
+def _end(content: Content) -> int:
+    return max((content.length() or 0) - BEHIND, 0)
+
+
+def _place_of(content: Content, parser: Parser, time: int, start: int, end: int) -> int:
+    places = range(start, end, _PROBE)
+    return min(start + _PROBE * bisect_left(places, time, key=lambda at: time_at(content, parser, at)), end)
+
+
+def _start_of_hour(content: Content, parser: Parser, near: int, reach: int) -> int:
+    """The nearest place within reach where an hour begins, or else `near`."""
+    hour, start, end = time_at(content, parser, near) // HOUR * HOUR, near - reach, near + reach
+    places = (_place_of(content, parser, each, start, end) for each in (hour, hour + HOUR))
+    return min((at for at in places if start < at < end), key=lambda at: abs(at - near), default=near)
