@@ -73,8 +73,9 @@ def plan(logs: list[Log], workers: int, context: ReadContext) -> list[Job]:
     efforts = [effort(log) for log in logs]
     total = sum(efforts)
     share = total / (workers * math.ceil(total / (workers * MOST_SHARE)))
-    side_by_side = len({(log.source.name, log.source.host_of(log.path)) for log in logs}) > 1
-    least = 4 * LEAST_SHARE / _SLICES_TO_A_SHARE if side_by_side else 1.5 * share
+    # Looking into a file takes milliseconds, so only those that could fill a share with their like are looked at.
+    sites = len({(log.source.name, log.source.host_of(log.path)) for log in logs})
+    least = max(share / sites / 2, 4 * LEAST_SHARE / _SLICES_TO_A_SHARE)
     large = (_unread(log, context) for log, size in zip(logs, efforts, strict=True) if size >= least)
     bands: dict[Path, list[Band]] = {}
     for together in _by_hours(filter(None, large)):
@@ -152,7 +153,7 @@ def _bands(files: list[_Unread], count: int, context: ReadContext) -> list[Band]
     """The largest file is cut evenly, and the others at the same times. Copies of one log are left for the end."""
     times: list[int] = []
     bands: list[list[Slice]] = [[] for _ in range(count)]
-    distinct = {file.entry.key: file for file in sorted(files, key=lambda file: file.size)}
+    distinct = {file.entry.key: file for file in sorted(reversed(files), key=lambda file: file.size)}
     for log, parser, entry, _, _ in sorted(distinct.values(), key=lambda file: -file.size):
         with opened(log, context) as (_, content):
             start = entry.position
