@@ -153,8 +153,10 @@ def _bands(files: list[_Unread], count: int, context: ReadContext) -> list[Band]
     """The largest file is cut evenly, and the others at the same times. Copies of one log are left for the end."""
     times: list[int] = []
     bands: list[list[Slice]] = [[] for _ in range(count)]
-    distinct = {file.entry.key: file for file in sorted(reversed(files), key=lambda file: file.size)}
-    for log, parser, entry, _, _ in sorted(distinct.values(), key=lambda file: -file.size):
+    distinct: dict[str, _Unread] = {}
+    for file in sorted(files, key=lambda file: -file.size):
+        distinct.setdefault(file.entry.key, file)
+    for log, parser, entry, _, _ in distinct.values():
         with opened(log, context) as (_, content):
             start = entry.position
             if times:
