@@ -8,9 +8,9 @@ from typing import Any
 import llvmlite.binding as llvm
 import msgpack
 
-from .linking import host_machine
 from .machine import COMPILED, ENTRIES
 from .memory import NUMBERS, ArrayType, RecordType
+from .native import host_machine
 
 
 def object_code(module: str) -> bytes:

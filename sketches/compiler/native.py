@@ -1,6 +1,6 @@
 """Running a kernel without importing Numba, which would cost every start a third of a second and much memory.
 
-A subprocess compiles the kernel to an object file once. Later starts link that file.
+A subprocess compiles the kernel to an object file once. Later starts link that file with llvmlite.
 """
 
 import ctypes
@@ -8,7 +8,6 @@ import errno
 import fcntl
 import logging
 import os
-import re
 import stat
 import sys
 import threading
@@ -16,7 +15,6 @@ import time
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from importlib.util import find_spec
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +25,10 @@ from xxhash import xxh3_128
 from ...config.errors import LogsketchError
 from ...config.times import DAY
 from ..events import VISITOR_BITS
-from .linking import Finder, link
 
 BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 _CHECKSUM_BYTES = 16
 _KEPT_UNUSED = 30 * DAY
-_PROCESSOR_FIELDS = ("vendor_id", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features")
 _NO_BYTES = ctypes.c_char * 0
 
 log = logging.getLogger(__name__)
@@ -81,24 +77,39 @@ class Kernels:
         self._module = module
 
     @cached_property
-    def _linked(self) -> tuple[Finder, dict[str, list[str | int]]]:
+    def _linked(self) -> tuple[Any, dict[str, list[str | int]]]:
+        import llvmlite.binding as llvm  # A command that runs no kernel starts without it.
+
         path = cache_folder() / f"{self._module.rpartition('.')[2]}-{_cache_key(self._module)}.o"
         entries, code = msgpack.unpackb(_read(path) or _build(self._module, path))
         with suppress(OSError):
             _remove_unused(path)
-        return link(code), entries
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        return engine, entries
 
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("_"):
             raise AttributeError(name)
         with _linking:
-            find, entries = self._linked
-            setattr(self, name, kernel := Kernel(find(name), entries[name]))
+            engine, entries = self._linked
+            setattr(self, name, kernel := Kernel(engine.get_function_address(name), entries[name]))
         return kernel
 
 
 _linking = threading.Lock()
 load = cache(Kernels)
+
+
+def host_machine() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    features = llvm.get_host_cpu_features().flatten()
+    return target.create_target_machine(llvm.get_host_cpu_name(), features, opt=3, reloc="pic", codemodel="small")
 
 
 def cache_folder() -> Path:
@@ -111,9 +122,9 @@ def _remove_unused(used: Path) -> None:
     """Each upgrade leaves files behind. A file's modification time is that of its last use."""
     _refuse_shared(used.parent.stat())
     os.utime(used)
-    for entry in list(os.scandir(used.parent)):
-        if entry.stat().st_mtime < time.time() - _KEPT_UNUSED and re.fullmatch(r".*-[0-9a-f]{32}\.o", entry.name):
-            Path(entry).unlink()
+    for path in used.parent.glob(f"*-{'[0-9a-f]' * 32}.o"):
+        if path.stat().st_mtime < time.time() - _KEPT_UNUSED:
+            path.unlink()
 
 
 def source_files(module: str) -> list[Path]:
@@ -130,24 +141,15 @@ def _folder_of(module: str) -> Path:
 
 
 def _cache_key(module: str) -> str:
+    import llvmlite.binding as llvm
+
+    machine = (llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
     tools = (sys.version, np.__version__)
-    digest = xxh3_128(repr((module, _processor(), tools, BOUNDS_CHECKED, VISITOR_BITS)).encode())
-    # Asking these for their versions would import them.
+    digest = xxh3_128(repr((module, machine, tools, BOUNDS_CHECKED, VISITOR_BITS)).encode())
+    # Asking Numba for its version would import it.
     for source in (*source_files(module), *(_folder_of(tool) / "_version.py" for tool in ("numba", "llvmlite"))):
         digest.update(source.read_bytes())
     return digest.hexdigest()
-
-
-@cache
-def _processor() -> list[str]:
-    """Its model and the instructions that it has, as Linux lists them, or else as LLVM does."""
-    with suppress(OSError), open("/proc/cpuinfo") as file:  # noqa: PTH123
-        first = [line for line in takewhile(str.strip, file) if line.startswith(_PROCESSOR_FIELDS)]
-        if any(line.startswith(("flags", "Features")) for line in first):
-            return first
-    import llvmlite.binding as llvm
-
-    return [llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()]
 
 
 def _refuse_shared(status: os.stat_result) -> None:

@@ -2,16 +2,13 @@
 
 import ast
 import os
-import platform
 import subprocess
 import sys
 import time
 
-import msgpack
-import numpy as np
 import pytest
 
-from logsketch.sketches.compiler import linking, native
+from logsketch.sketches.compiler import native
 
 KERNEL = """
 from logsketch.sketches.compiler.machine import bytes_at, entry, load_word
@@ -100,29 +97,3 @@ def test_the_cache_key_covers_all_that_the_kernels_import():
 def test_bounds_checks_catch_a_word_that_overlaps_either_end_even_with_no_cache(start):
     process = start("0", "1", "-1", NUMBA_BOUNDSCHECK="1", CACHE_DIRECTORY=f"{os.devnull}/cache")
     assert finish(process) == (["2", "overrun", "overrun"], True)
-
-
-LINKED = """
-from logsketch.sketches.compiler.machine import Bytes, entry
-
-_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19)
-
-@entry
-def clear_and_look_up(text: Bytes, index: int) -> int:
-    for at in range(len(text)):
-        text[at] = 0
-    return _PRIMES[index]
-"""
-
-
-def test_both_linkers_give_code_that_finds_its_constants_and_the_c_library(tmp_path, monkeypatch):
-    (tmp_path / "linked.py").write_text(LINKED)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "0")
-    entries, code = msgpack.unpackb(native._compile("linked"))
-    assert b"memset" in code
-    for link in [linking.link_with_llvm, *[linking.link_directly] * (platform.machine() == "x86_64")]:
-        find, text = link(code), np.ones(1000, np.uint8)
-        kernel = native.Kernel(find("clear_and_look_up"), entries["clear_and_look_up"])
-        assert [kernel(text[1:], index) for index in (0, 4, 7)] == [2, 11, 19]
-        assert text.tolist() == [1] + [0] * 999
