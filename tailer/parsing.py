@@ -7,6 +7,7 @@ and its dataset (`formats.plan`).
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import tzinfo
 
 from msgspec.structs import replace
 
@@ -100,10 +101,12 @@ class Parser:
         return tuple(dict.fromkeys(hint for each in self._chosen for hint in each.hints))
 
     @property
-    def line_format(self) -> CompiledFormat | None:
-        """The format, if each line is one request, with nothing round it and no raw fields to be taken from it."""
-        compiled = self._bare.format if self._bare and not self._streams and not self._parsers.raw else None
-        return compiled if compiled and compiled.dataset == "access" and not compiled.layouts[0].json else None
+    def shared_format(self) -> tuple[CompiledFormat, tzinfo] | None:
+        """The format and the zone, if they are all that it takes to read whole lines, and no raw fields are wanted."""
+        compiled = self._bare.format if self._bare and not self._streams and not self.undated else None
+        if not compiled or compiled.lacks_year or (self._parsers.raw and compiled.dataset == "access"):
+            return None
+        return compiled, self._calendar(compiled).zone
 
     def _choose(self, sample: bytes) -> None:
         refuse_old_line_ends(sample, self._name)

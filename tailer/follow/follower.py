@@ -158,7 +158,8 @@ class Follower:
         deadline = time.monotonic() + _TURN_SECONDS
         self._open = sum(file.is_open for file in self._files.values())
         for file in sorted(
-            self._read_together(due, touched), key=lambda file: (file.lag > BLOCK or not file.is_open, file.modified)
+            self._read_together(due, touched, now),
+            key=lambda file: (file.lag > BLOCK or not file.is_open, file.modified),
         ):
             touched.append(file)
             self._open += not file.is_open
@@ -177,12 +178,13 @@ class Follower:
                 self._open -= 1
         return False
 
-    def _read_together(self, due: list[Tracked], touched: list[Tracked]) -> list[Tracked]:
+    def _read_together(self, due: list[Tracked], touched: list[Tracked], now: float) -> list[Tracked]:
         """Gives the files that must still be read one by one."""
         opened = {each: file for file in due if (each := file.caught_up_file)}
-        for each in read_together(opened, self._context.pending) if len(opened) > 1 and not self._failing else ():
+        ends = {each: file.end(now) for each, file in opened.items()}
+        for each in read_together(ends, self._context.pending) if len(opened) > 1 and not self._failing else ():
             touched.append(file := opened[each])
-            file.note_read()
+            file.note_read(ends[each])
             self._gaps.saw(each.key or "", file.size)
         return list(filterfalse(set(touched).__contains__, due))
 

@@ -82,12 +82,15 @@ class Tracked:
         max_age = QUIET_WHEN_DELETED if self._deleted else QUIET_WHEN_ROTATED
         return not (self.listed and self.current) and now - self._changed >= max_age
 
+    def end(self, now: float) -> End:
+        paused = now - self._changed > SETTLING or time.time() - self.modified / 1e9 > SETTLING
+        return End.FINAL if self._is_finished(now) else End.QUIET if paused else End.OPEN
+
     def read_block(self, context: ReadContext, now: float) -> bool:
         """Read a little, and say whether there is more."""
         try:
             file = self._file = self._file or self._open(context)
-            paused = now - self._changed > SETTLING or time.time() - self.modified / 1e9 > SETTLING
-            file.end = End.FINAL if self._is_finished(now) else End.QUIET if paused else End.OPEN
+            file.end = self.end(now)
             file.history = self.history
             if self._blocks is None:
                 self._blocks = file.read()
@@ -114,9 +117,11 @@ class Tracked:
         """The open file, if it has been read to what was then its end without any trouble."""
         return None if self._blocks or self.history or self.mismatch or self.unreadable or not self.key else self._file
 
-    def note_read(self) -> None:
-        """Its new lines have been read with those of other files, and none is held back."""
-        self._read_as, self.lag = End.QUIET, 0
+    def note_read(self, end: End) -> None:
+        """Its new lines have been read with those of other files, but for an event that is held back."""
+        assert self._file
+        self.lag = max(self.size - self._file.reached, 0)
+        self._read_as = End.OPEN if self.lag and end is End.OPEN else End.QUIET
 
     def _open(self, context: ReadContext) -> LogFile:
         file = LogFile(Path(self.found.path), self.found.source, context, Path(self.found.named_as))

@@ -112,7 +112,7 @@ class CompiledFormat:
         self._address_dimensions = unstored & {"client", "network"}
         parts = [dates.parts_of(layout.line) for layout in layouts]
         self._has_offsets = all(Part.OFFSET in known for known in parts)
-        self._lacks_year = any(not known & {Part.YEAR, Part.SHORT_YEAR, Part.EPOCH} for known in parts)
+        self.lacks_year = any(not known & {Part.YEAR, Part.SHORT_YEAR, Part.EPOCH} for known in parts)
 
     def recorded(self, sampled: bool) -> frozenset[str]:
         """The dimensions and measures, and `visitors`, in the sample just scanned; without one, all that could be."""
@@ -140,7 +140,7 @@ class CompiledFormat:
         column, events = self.scanner.column, self._events(source)
         raw = self._raw_fields(events) if self._wanted.raw and self.dataset == "access" else None
         spans = np.column_stack([column("start"), column("end")]) if self._wanted.spans else None
-        clocks = column("clock").copy() if self.scanner.run.clocks != 1 << Clock.UTC or self._lacks_year else None
+        clocks = column("clock").copy() if self.scanner.run.clocks != 1 << Clock.UTC or self.lacks_year else None
         return Rows(self, events, raw, spans, clocks, column("offset").copy(), self._messages())
 
     def _events(self, source: Source) -> Events:

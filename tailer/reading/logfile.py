@@ -19,7 +19,6 @@ from ..files.content import Content, Heartbeat, Opener, Plain, contents, open_fi
 from ..files.pipe import Replayable
 from ..ledger.fingerprint import HEAD
 from ..ledger.identity import Claim, locate
-from ..ledger.index import Interval
 from ..ledger.ledger import Entry, Ledger
 from ..ledger.position import Landmark, Position
 from ..ledger.setup import Setup
@@ -127,12 +126,12 @@ class LogFile(AbstractContextManager["LogFile"]):
                 return reader.new_lines() if _can_go_on(reader) else None
         return None
 
-    def pass_over(self, new: NewLines, times: Interval) -> None:
+    def pass_over(self, new: NewLines, size: int, times: list[int], is_local: bool) -> None:
         assert self._reader
         self._reader.setup = self.setup
-        self._reader.pass_over(new, times)
+        self._reader.pass_over(new, size, times, is_local)
         self._stage(self._reader, self._reader.position)
-        self.reached = self._reader.content.on_disk(new.after.offset)
+        self.reached = self._reader.content.on_disk(self._reader.position.at.offset)
         self._context.growing.add(self.status.st_ino)
 
     def verify(self) -> None:

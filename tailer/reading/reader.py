@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from datetime import tzinfo
 from functools import partial
 from itertools import count, takewhile
 from typing import NamedTuple
@@ -23,7 +24,7 @@ SUSTAINED = 10
 _SAMPLE = BEHIND
 _FEW_LINES = 1 << 14
 """In bytes. For more, the fixed cost of a call to the parser hardly counts."""
-_PASSES, _LEAST_ACCEPTED = 32, 20
+_PASSES, _LEAST_ACCEPTED = 128, 20
 """A log's own parser still sees its first lines, and one block in so many, to tell if a proxy hides the visitors."""
 
 Sink = Callable[[Source, str, Parsed], None]
@@ -38,12 +39,18 @@ class Rewritten(Exception):
 
 
 class NewLines(NamedTuple):
-    """A few whole lines at the end of an access log, which can be parsed without knowing what came before."""
+    """A few whole lines at the end of a log, which may be parsed without knowing what came before."""
 
     text: bytes
-    lines: int
     format: CompiledFormat
-    after: Point
+    zone: tzinfo
+    context: Context
+    block: bytes
+    """The text, after the bytes that the position's fingerprint needs."""
+
+
+def _peek_into(block: memoryview, start: int) -> Peek:
+    return lambda offset, size: block[offset - start : offset - start + size]
 
 
 def context_at(point: Point) -> Context:
@@ -169,25 +176,28 @@ class Reader:
                 index=self._index_with(parsed.accepted, times),
             )
             self.content.keep_from(at.offset)
-            self._passes = _PASSES if not parsed.rejects and self.position.accepted >= _LEAST_ACCEPTED else 0
+            least = _LEAST_ACCEPTED if self.position.dataset == "access" else 1
+            self._passes = _PASSES if not parsed.rejects and self.position.accepted >= least else 0
         return more
 
     def new_lines(self) -> NewLines | None:
         """All that is new, if it is that simple. The position stays."""
-        at, compiled = self.position.at, self._passes and self.parser.line_format
-        if not compiled or self.position.rejected or (context := context_at(at)) != Context(context.line):
+        at, shared = self.position.at, self._passes and self.parser.shared_format
+        if not shared or self.position.rejected or (context := context_at(at)).skipping or context.counted:
             return None
         text, peek, more = self._ahead(_FEW_LINES)
         if more or not (new := bytes(text)).endswith(b"\n"):
             return None
-        lines = new.count(b"\n")
-        after = Point(at.seen.extended(peek, at.offset + len(new)), _encode(Context(context.line + lines)))
-        return NewLines(new, lines, compiled, after)
+        return NewLines(new, *shared, context, bytes(peek(at.seen.needs, _FEW_LINES)))
 
-    def pass_over(self, new: NewLines, times: Interval) -> None:
-        """Move past lines that were parsed elsewhere, each to an event."""
-        accepted, index = self.position.accepted + new.lines, self._index_with(new.lines, [times])
-        self.position = replace(self.position, at=new.after, accepted=accepted, index=index)
+    def pass_over(self, new: NewLines, size: int, times: list[int], is_local: bool) -> None:
+        """Move past the first `size` bytes of some new lines, which were parsed elsewhere to events of these times."""
+        seen, accepted = self.position.at.seen, self.position.accepted + len(times)
+        seen = seen.extended(_peek_into(memoryview(new.block), seen.needs), seen.length + size)
+        lines, time = new.context.line + new.text.count(b"\n", 0, size), times[-1] if is_local else new.context.time
+        index = self._index_with(len(times), [(min(times), max(times) + 1)])
+        after = Point(seen, _encode(Context(lines, time=time)))
+        self.position = replace(self.position, at=after, accepted=accepted, index=index)
         self._passes -= 1
 
     def _ahead(self, size: int, stop: int | None = None) -> tuple[memoryview, Peek, bool]:
@@ -195,11 +205,8 @@ class Reader:
         seen = self.position.at.seen
         start = seen.needs
         block = self.content.block(start, size if stop is None else min(size, stop - start))
-
         # The text before the position comes in the same read as the new text, so a truncation cannot slip between them.
-        def peek(offset: int, size: int) -> memoryview:
-            return block[offset - start : offset - start + size]
-
+        peek = _peek_into(block, start)
         if not seen.is_at(peek):
             raise Rewritten
         return block[seen.length - start :], peek, len(block) == size and start + size != stop

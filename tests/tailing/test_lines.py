@@ -1,6 +1,7 @@
 """Half lines, stack traces, bad lines and formats that change."""
 
 import gzip
+import json
 from collections import defaultdict
 from itertools import count
 from random import Random
@@ -9,7 +10,7 @@ import pytest
 
 import logsketch
 from logsketch.tailer.reading.logfile import LogFile
-from support.tailing import Sum, app_line, append, line, lines, sum_of
+from support.tailing import Site, Sum, app_line, append, line, lines, sum_of
 
 TRACE = b"java.lang.IllegalStateException: empty\n\tat shop.Cart.total(Cart.java:12)\n"
 CAUSE = b"Caused by: java.io.IOException: closed\n\tat shop.Db.read(Db.java:7)\n"
@@ -243,3 +244,43 @@ def test_many_logs_that_are_parsed_together_each_keep_their_own_lines(site, tmp_
     for name, own in written.items():
         found = logsketch.lines(store=site.store_path, where=f"source={name}", since="2026-03-10T10:05Z", limit=0)
         assert found.lines == lines(number for number in own if number >= 300).decode().splitlines()
+
+
+@pytest.mark.parametrize("day", ["2026-03-10", "2026-10-25"])
+@pytest.mark.parametrize("as_json", [False, True])
+def test_application_logs_that_are_parsed_together_count_as_when_read_whole(site, tmp_path, monkeypatch, day, as_json):
+    """On the second day Berlin has 02:30 twice, and only a log's own earlier lines tell which is meant."""
+
+    def event(name, turn):
+        time, trace = f"{day} 02:{turn * 3 % 60:02}:00", random.choice([b"", b"", TRACE, TRACE + CAUSE])
+        if as_json:
+            fields = {"@timestamp": time, "level": "WARN", "message": f"{name} is slow", "stack_trace": trace.decode()}
+            return json.dumps(fields).encode() + b"\n"
+        return f"{time},000 WARN  [main] shop.Cart - {name} is slow\n".encode() + trace
+
+    passed, pass_over = [], LogFile.pass_over
+    monkeypatch.setattr(LogFile, "pass_over", lambda *given: passed.append(pass_over(*given)))
+    random, names, rests = Random(1), ["cart", "mail", "search", "stock", "users"], defaultdict(bytes)
+    for turn in range(40):
+        for name in names:
+            text = rests[name] + b"".join(event(name, turn) for _ in range(random.randint(1, 3)))
+            cut = random.choice([len(text)] * 4 + [len(text) - 9, text.rfind(b"\n", 0, -1) + 1])
+            cut = cut if 0 < turn < 39 else len(text)
+            append(site / f"{name}.log", text[:cut])
+            rests[name] = text[cut:]
+        if turn in (0, 25):
+            site.start("*.log", timezone="Europe/Berlin")
+        site.poll()
+    site.poll()
+    (tmp_path / "other").mkdir()
+    whole = Site(tmp_path / "other")
+    whole.ingest(site.folder, timezone="Europe/Berlin")
+    options = {"by": "source,hour,message,root_cause", "columns": "events,size_mean", "timezone": "UTC"}
+    assert site.rows("app", **options) == whole.rows("app", **options)
+    assert len({row["hour"] for row in site.rows("app", **options)}) == (2 if day == "2026-10-25" else 1)
+    assert len(passed) > 100 or day == "2026-10-25"
+    for since in ("01:00", "01:30"):
+        ours, theirs = (
+            logsketch.lines("app", store=each.store_path, since=f"{day}T{since}Z", limit=0) for each in (site, whole)
+        )
+        assert sorted(ours.lines) == sorted(theirs.lines) != []
