@@ -27,6 +27,7 @@ _IN_A_FOLDER = (
     "apache2.conf", "httpd.conf", "nginx.conf", "server.xml", "log4j*.xml", "log4j*.properties", "log4j*.y*ml",
     "log4j2*.json", "logback*.xml",
 )  # fmt: skip
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
 
 
 def stock_configurations(root: Path = Path("/")) -> list[Path]:
@@ -78,6 +79,8 @@ def _logs_of_file(path: Path, defines: Mapping[str, str]) -> list[Log]:
 def _document(path: Path, text: str) -> dict[Any, Any]:
     """With every value as text: YAML would otherwise take the level `off` for false."""
     if path.suffix.lower().startswith(".j"):
+        # Log4J allows comments. Their line feeds stay, for the line numbers in errors.
+        text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
         text = json.dumps(json.loads(text))
     elif any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
         raise UsageError(f"{path}: Log4J does not follow YAML's aliases; write the value out")

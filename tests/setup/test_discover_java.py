@@ -282,6 +282,17 @@ def test_rotated_files_are_named_where_they_would_be_missed(discover, tmp_path, 
     assert logs["app.log"].archives == [f"{tmp_path}/{archive}" for archive in archives]
 
 
+def test_a_json_configuration_may_have_comments(discover):
+    text = """// One file.
+        {"configuration": {"appenders": {"File": {
+            "name": "main", /* in "logs",
+            beside the others */ "fileName": "@ROOT@/a.log",
+            "PatternLayout": {"pattern": "%d // %p /* %m */%n"}}},  // no comment inside a string
+        "loggers": {"root": {"level": "info", "AppenderRef": {"ref": "main"}}}}}
+    """
+    assert read(discover("log4j2.json", text)) == {"a.log": ("log4j", "%d // %p /* %m */%n")}
+
+
 def test_json_is_preferred_to_the_same_events_as_text(discover):
     text = log4j2(('fileName="@ROOT@/a.log"', LAYOUT), ('fileName="@ROOT@/a.json"', "<JsonTemplateLayout/>"))
     assert read(discover("log4j2.xml", text)) == {"a.json": ("json",)}
