@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ...config.datasets import DATASETS
-from ...config.text import counted
+from ...config.text import counted, listed
 from ...config.times import HOUR
 from ...sketches.explain.causes import Cause
 from ...sketches.explain.change import Change
@@ -102,10 +102,10 @@ def _places(causes: list[Cause]) -> str:
     if not causes[0].where:
         return "across the board"
     places: list[str] = []
-    for where, share in causes[:_MOST_PLACES]:
+    for where, share in causes:
         conditions = " and ".join(f"{name} {NULL if value is None else value}" for name, value in where.items())
         places.append(f"{conditions} ({share:.0%}{'' if places else ' of the change'})")
-    return "for " + ", ".join(places) + (f" and {len(causes) - _MOST_PLACES} more" if causes[_MOST_PLACES:] else "")
+    return f"for {listed(places, _MOST_PLACES)}"
 
 
 def _surge(surge: Surge) -> str:

@@ -6,6 +6,7 @@ from time import gmtime, strftime
 from typing import NamedTuple
 
 from ...config.datasets import DATASETS
+from ...config.text import listed
 from ...config.times import DAY, HOUR
 from ..editing import counts_between, counts_by_hour
 from ..periods import Range, joined
@@ -72,9 +73,7 @@ def describe(counts: Iterable[Count]) -> str:
     if not ranges:
         return ""
     amounts = " and ".join(f"{count:,} {noun if count != 1 else noun[:-1]}" for noun, count in events.items())
-    names = ", ".join(sorted(sources)[:_MAX_NAMES]) + f" and {len(sources) - _MAX_NAMES} more" * (
-        len(sources) > _MAX_NAMES
-    )
+    names = listed(sorted(sources), _MAX_NAMES)
     return f"{amounts} of {'source' if len(sources) == 1 else 'sources'} {names}, {show_range(ranges)}"
 
 

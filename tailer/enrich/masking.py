@@ -62,10 +62,10 @@ def without_addresses(text: str) -> str:
 def without_names(path: str) -> str:
     """With `{id}` in the places where paths have user names and secrets."""
     path = _PRIVATE.sub(lambda found: (found[1] or found[2] or found[3]) + ID, path)
-    return _IN_FOLDER.sub(lambda found: found[0] if is_plain(found[2]) else found[1] + ID, path)
+    return _IN_FOLDER.sub(lambda found: found[0] if is_only_words(found[2]) else found[1] + ID, path)
 
 
-def is_plain(text: str) -> bool:
+def is_only_words(text: str) -> bool:
     """Whether it is nothing but common words."""
     return is_common(text) and not re.search(r"\d|.\{id\}|\{id\}.", text)
 

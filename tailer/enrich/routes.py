@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ...config.sources import RouteRule
 from ...sketches.events import Value
-from .masking import FOLDERS, ID, is_plain, without_addresses, without_names, without_query, without_tokens
+from .masking import FOLDERS, ID, is_only_words, without_addresses, without_names, without_query, without_tokens
 
 _BUNDLE_HASH = re.compile(r"(?<=\w[-.])(?=[\w-]{1,7}[A-Z]|[A-Za-z_-]*\d[\d_-]*[A-Za-z])[\w-]{8}(?=\.(?:m?js|css)\b)")
 _REST_OF_ID = re.compile(r"\{id\}(?:(?::|%3[aA])\d+)+Z?")
@@ -17,7 +17,7 @@ _LONG_WORD = re.compile(r"[^a-z0-9][a-z0-9]{20}")
 
 def _masked(route: str) -> str:
     route = without_names(without_addresses(without_query(route)))
-    route = _BUNDLE_HASH.sub(lambda found: found[0] if is_plain(found[0]) else ID, route)
+    route = _BUNDLE_HASH.sub(lambda found: found[0] if is_only_words(found[0]) else ID, route)
     return _REST_OF_ID.sub(ID, without_tokens(route))
 
 

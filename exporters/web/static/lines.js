@@ -25,8 +25,11 @@ export function linesButton(view, dimension, value, only = []) {
     if (dimension !== "episode" || !paths[0]?.startsWith("/")) return null;
     filter = writeFilter("path", [...new Set([...paths, ...paths.map(encodeURI)])]);
   }
-  const hint = `Lines of ${dimension} ${view.label(dimension, value)}`;
-  return button("☰", () => go({ lines: [...only, filter] }), { class: "action", "aria-label": hint, title: hint });
+  return buttonToLines(`Lines of ${dimension} ${view.label(dimension, value)}`, [...only, filter]);
+}
+
+export function buttonToLines(hint, filters) {
+  return button("☰", () => go({ lines: filters }), { class: "action", "aria-label": hint, title: hint });
 }
 
 export function showLines(view) {

@@ -3,8 +3,8 @@
 import { get } from "./api.js";
 import { button, html } from "./dom.js";
 import { amount } from "./format.js";
-import { EVERY_LINE } from "./lines.js";
-import { addFilters, go } from "./state.js";
+import { buttonToLines, EVERY_LINE } from "./lines.js";
+import { addFilters } from "./state.js";
 import { columnHead, rowHead, table } from "./table.js";
 
 const share = (digits) => new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: digits }).format;
@@ -22,15 +22,13 @@ export function objectives({ store, range, scope }) {
       return html("td", { title, ...attributes }, (title ? "~" : "") + format(value));
     };
     const verdict = { class: row.budget_remaining < 0 ? "worse" : "better" };
-    const hint = `Lines of the objective ${row.slo}`;
-    const lines = where.length ? where : EVERY_LINE;
     return html(
       "tr",
       {},
       rowHead(
         Math.max(row.budget_remaining, 0),
         button(row.slo, () => addFilters(...where), { class: "value", title: "Only its requests" }),
-        button("☰", () => go({ lines }), { class: "action", "aria-label": hint, title: hint }),
+        buttonToLines(`Lines of the objective ${row.slo}`, where.length ? where : EVERY_LINE),
       ),
       cell("good", (value) => amount("count", value)),
       html("td", {}, fine(row.target)),
