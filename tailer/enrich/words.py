@@ -160,7 +160,7 @@ def _inflected(word: str) -> tuple[str, ...]:
 def _is_derived(word: str) -> bool:
     """Like `accumulator` or `readable`. A short stem would let in names such as Carter and Porter."""
     found = _DERIVED.fullmatch(word)
-    return bool(found) and any(found[1] + ending in _STEMS for ending in ("", "e", "ate"))
+    return found is not None and any(found[1] + ending in _STEMS for ending in ("", "e", "ate"))
 
 
 def _is_form(word: str) -> bool:

@@ -65,7 +65,7 @@ def _letters(text: Bytes, at: int) -> int:
 def _plain_end(text: Bytes, at: int, end: int) -> int:
     """The place after the last space that only letters and spaces lead up to. Most of a message is passed over so."""
     if at + LANES > len(text):
-        return at + (text[at] == SPACE)
+        return at + 1 if text[at] == SPACE else at
     spaces = lanes_between(text, at, SPACE, SPACE)
     length = min(lowest_bit(~(spaces | _letters(text, at))), end - at)
     return at + bit_length(spaces & (1 << length) - 1)
