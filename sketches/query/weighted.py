@@ -1,6 +1,6 @@
 """A range's events themselves, as far as the samples have them, each with the number that it stands for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...config.datasets import DATASETS
-from ..events import MISSING, Events, Ints
+from ..events import MISSING, Column, Events, Ints
 from ..rollups import SAMPLE
 from ..sample.bounds import ROW_WEIGHTS
 from ..sample.drawing import Stratum
@@ -40,14 +40,11 @@ class WeightedEvents:
 
     @property
     def failed(self) -> NDArray[np.bool_]:
-        outcomes = DATASETS[self.events.dataset].outcomes
-        assert outcomes
-        column = self.events.dimension(outcomes.dimension)
-        return np.array([value in outcomes.failures for value in column.values], np.bool_).take(column.codes)
+        return _failed(self.events.dataset, self.events.dimension)
 
 
 def weighted_events(tx: ReadTransaction, query: Query, rows: int) -> WeightedEvents:
-    """The matching events with their minute, their duration and the dimensions of `by`, which includes their outcome.
+    """The matching events with their minute, their duration and the dimensions of `by`.
 
     However long the range, they are thinned as they are read: to about `rows` failures, and as many other events.
     """
@@ -58,7 +55,7 @@ def weighted_events(tx: ReadTransaction, query: Query, rows: int) -> WeightedEve
     share = rows / max(_count((*complete, *found.samples)), 1)
     timeline, random = Timeline(replace(query, by=(*query.by, "minute"))), np.random.default_rng(0)
     parts = [
-        _thinned(_of_cells(query, Chunk(tx, timeline, pieces, cells=True)), share * _count(pieces), random)
+        _of_cells(query, Chunk(tx, timeline, pieces, cells=True), share * _count(pieces), random)
         for pieces in in_chunks(complete)
     ]
     parts += [_of_sample(tx, query, found.samples, rows)] if found.samples else []
@@ -76,18 +73,22 @@ def _events(query: Query, rows: Rows, starts: Ints, chosen: Ints, durations: Int
     return Events(query.dataset, starts[chosen], dimensions, {"duration": durations})
 
 
-def _thinned(whole: WeightedEvents, rows: float, random: np.random.Generator) -> WeightedEvents:
-    """A row's chance of staying is in proportion to its weight."""
-    weights, failed = whole.weights, whole.failed
-    chances = np.ones(len(weights))
-    for kind in (failed, ~failed):
-        if kind.sum() > rows:
-            chances[kind] = np.minimum(weights[kind] * rows / weights[kind].sum(), 1)
-    kept = (random.random(len(weights)) < chances).nonzero()[0]
-    return WeightedEvents(whole.events.take(kept), weights[kept] / chances[kept])
+def _failed(dataset: str, column_of: Callable[[str], Column]) -> NDArray[np.bool_]:
+    outcomes = DATASETS[dataset].outcomes
+    assert outcomes
+    column = column_of(outcomes.dimension)
+    return np.array([value in outcomes.failures for value in column.values], np.bool_).take(column.codes)
 
 
-def _of_cells(query: Query, chunk: Chunk) -> WeightedEvents:
+def _chances(weights: Ints, failed: NDArray[np.bool_], most: float) -> NDArray[np.float64]:
+    """Each row's chance of staying, which is in proportion to its weight."""
+    scales = [
+        1 if np.count_nonzero(kind := weights * each) <= most else most / kind.sum() for each in (~failed, failed)
+    ]
+    return np.minimum(weights * np.array(scales, np.float64).take(failed), 1)
+
+
+def _of_cells(query: Query, chunk: Chunk, most: float, random: np.random.Generator) -> WeightedEvents:
     """Each duration that a cell keeps, each bucket of its digest, and one row for its events that have none."""
     rows, left = chunk.rows, chunk.counts.copy()
     parts = []
@@ -99,11 +100,13 @@ def _of_cells(query: Query, chunk: Chunk) -> WeightedEvents:
             middles, counts = digest.histogram()
             parts.append((np.full(len(counts), cell), middles, counts))
             left[cell] -= digest.count
-    parts.append((np.arange(len(left)), np.full(len(left), MISSING), left))
+    untimed = left.nonzero()[0]
+    parts.append((untimed, np.full(len(untimed), MISSING), left[untimed]))
     cells, durations, weights = map(np.concatenate, zip(*parts, strict=True))
-    kept = rows.chosen[cells] & (weights > 0)
+    chances = _chances(weights * rows.chosen[cells], _failed(query.dataset, rows.column)[cells], most)
+    kept = (random.random(len(chances)) < chances).nonzero()[0]
     events = _events(query, rows, chunk.starts, cells[kept], durations[kept])
-    return WeightedEvents(events, weights[kept].astype(np.float64))
+    return WeightedEvents(events, weights[kept] / chances[kept])
 
 
 def _of_sample(tx: ReadTransaction, query: Query, pieces: list[Piece], most: int) -> WeightedEvents:
