@@ -67,10 +67,11 @@ def volume_change(observed: Observed, alike: Collection[int], first: int, length
         series = sums(observed.minutes, observed.weights * (affected & (observed.stretches == 0)), length)
         sharper = strongest_window(series[None, first:], usual[None, first:] * max(share, 1e-6), (ratio,))
         window = window._replace(start=sharper.start + first, end=sharper.end + first) if sharper.score else window
-    have = float(series[window.start : window.end].sum())
-    return Change(
-        "count", score, *observed.times_of(window), causes, have, share * usual[window.start : window.end].sum(), have
-    )
+    have, due = (float(each[window.start : window.end].sum()) for each in (series, share * usual))
+    # In a thin sample one value's series can stray, and then no cause bears the change out.
+    if max(have, due) < _LEAST_CHANGE * min(have, due):
+        return None
+    return Change("count", score, *observed.times_of(window), causes, have, due, have)
 
 
 def _departure(counts: Floats, usual: Floats, noise: float, first: int) -> _Departure:
