@@ -56,6 +56,8 @@ class Gap(msgspec.Struct, frozen=True, array_like=True):
         return self.head if self.tail is None else self.tail
 
     def merged(self, other: "Gap") -> "Gap":
+        if self == other:
+            return self
         same = self.tail is other.tail is None and self.head == other.head
         tail = None if same else _shared(reversed(self.ending), reversed(other.ending))[::-1]
         return Gap(self.sizes | other.sizes, _shared(self.head, other.head), tail, self.seen | other.seen)

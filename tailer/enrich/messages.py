@@ -5,18 +5,19 @@ word of another language. Such a word gets a tag, which keeps messages apart but
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 
-from ...sketches.messages.template import VARIABLE, Gap, Template, tag
+from ...sketches.messages.template import VARIABLE, Gap, Template, Tokens, is_tag, tag
 from . import unspaced_words
 from .masking import ID, masked
 from .words import is_common, is_common_word, words_in
 
 _UNSPACED = unspaced_words.LETTERS
 _LETTERS = rf"(?:[^\W{_UNSPACED}]|\$)+"
-_TOKEN = re.compile(rf"\{{\}}|[{_UNSPACED}]+|{_LETTERS}(?:(?:[-.']|::?){_LETTERS})*|\s+|.")
+_TOKEN = re.compile(rf"\{{\}}|[{_UNSPACED}]+|{_LETTERS}(?:(?:[-.']|::?){_LETTERS})*|.")
+_SPACES = re.compile(r"\s\s+|[^\S ]")
 _PHRASE = re.compile(f"[{_UNSPACED}]")
 _CHARACTER = re.compile(r".[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*")
 """With the Thai marks above and below it."""
@@ -33,6 +34,7 @@ _MOST_WORDS, _MOST_PAIRS = 16, 3
 Its keys still count, up to the limit of words.
 """
 _PLAIN = re.compile(r"[A-Za-z][a-z'-]*|[A-Z_]{2,}")
+_NAME = re.compile(r"[A-Za-z][a-z]{1,15}")
 _VALUES = frozenset(["true", "false", "null", "ms", "am"])
 
 
@@ -42,39 +44,50 @@ def template_of(message: str) -> Template:
     message = _COMPOUND.sub(VARIABLE, message)
     cut = data.start(1) if (data := _DATA.search(message)) else len(message)
     text, rest = _tokens(message[:cut]), _tokens(message[cut:])
-    fixed = _fixed(text)
-    words: list[str] = []
-    gaps: list[list[str]] = [[]]
-    for place, token in enumerate(text + rest):
-        word = fixed.get(place) if len(words) < _MOST_WORDS else None
-        if word != token:
-            gaps[-1] += _shown(token)
-        if word:
-            words.append(word)
-            gaps.append([])
-    if not words and (marks := [token for token in text if not _is_word(token) and token not in (" ", VARIABLE)]):
-        words, gaps = [tag("".join(mark for mark, _ in groupby(marks)))], [*gaps, []]
-    sizes = (sum(_is_word(token) or token == VARIABLE for token in gap) for gap in gaps)
-    return Template(tuple(words), tuple(map(Gap.of, gaps, sizes)))
+    # Sentences that differ only in names are worked out once. A tag, though, needs the word itself.
+    fixed = _fixed(tuple(map(_stand_in, text)))
+    if any(is_tag(word) for _, word in fixed):
+        fixed = _fixed(text)
+    tokens, start, gaps = text + rest, 0, []
+    for place, word in fixed:
+        gaps.append(_gap(tokens[start : place + is_tag(word)]))
+        start = place + 1
+    gaps.append(_gap(tokens[start:]))
+    if not fixed and (marks := [token for token in text if not _is_word(token) and token not in (" ", VARIABLE)]):
+        return Template((tag("".join(mark for mark, _ in groupby(marks))),), (*gaps, _gap(())))
+    return Template(tuple(word for _, word in fixed), tuple(gaps))
 
 
-def _tokens(text: str) -> list[str]:
-    tokens = [" " if token.isspace() else token for token in _TOKEN.findall(text)]
-    if not _PHRASE.search(text):
-        return tokens
-    return [part for each in tokens for part in (unspaced_words.split_phrase(each) if _PHRASE.match(each) else [each])]
+def _tokens(text: str) -> Tokens:
+    tokens: list[str] = _TOKEN.findall(_SPACES.sub(" ", text))
+    if not text.isascii():
+        parts = (unspaced_words.split_phrase(each) if _PHRASE.match(each) else [each] for each in tokens)
+        return tuple(chain.from_iterable(parts))
+    return tuple(tokens)
 
 
 @lru_cache(1 << 12)
-def _shown(token: str) -> tuple[str, ...]:
-    """A token as a gap holds it. Where there are no spaces, a name may begin at any character."""
-    if _PHRASE.match(token):
-        return tuple(_CHARACTER.findall(token))
-    return (VARIABLE if _is_private(token) else token,)
+def _stand_in(token: str) -> str:
+    """The same rare word for all that are like a name."""
+    if not _NAME.fullmatch(token) or token.lower() in _VALUES or is_common_word(token.lower()):
+        return token
+    return "xq" if token.islower() else "Xq"
 
 
-def _fixed(tokens: Sequence[str]) -> dict[int, str]:
-    """By their places, the words and tags that make the fingerprint."""
+@lru_cache(1 << 12)
+def _gap(tokens: Tokens) -> Gap:
+    shown = [part for token in tokens for part in _shown(token)]
+    return Gap.of(shown, sum(_is_word(token) or token == VARIABLE for token in shown))
+
+
+def _shown(token: str) -> list[str]:
+    """Where there are no spaces, a name may begin at any character."""
+    return _CHARACTER.findall(token) if _PHRASE.match(token) else [VARIABLE if _is_private(token) else token]
+
+
+@lru_cache(1 << 10)
+def _fixed(tokens: Tokens) -> list[tuple[int, str]]:
+    """The words and tags that make the fingerprint, each after its place."""
     pairs = list(accumulate(mark in "=:" and token == VARIABLE for mark, token in pairwise([" ", *tokens])))
     fixed: dict[int, str] = {}
     rare: dict[int, str] = {}
@@ -96,7 +109,7 @@ def _fixed(tokens: Sequence[str]) -> dict[int, str]:
     unlike_names = sum((word.islower() or not place) and word not in _VALUES for place, word in rare.items())
     if not fixed or unlike_names > 2 * len(fixed):
         fixed |= _foreign_tags(rare)
-    return fixed
+    return sorted(fixed.items())[:_MOST_WORDS]
 
 
 def _foreign_tags(rare: dict[int, str]) -> Iterator[tuple[int, str]]:
@@ -113,7 +126,7 @@ def _is_word(token: str) -> bool:
 
 @lru_cache(1 << 12)
 def _is_private(token: str) -> bool:
-    return _is_word(token) and ID in masked(token)
+    return _is_word(token) and not _NAME.fullmatch(token) and ID in masked(token)
 
 
 @lru_cache(1 << 12)

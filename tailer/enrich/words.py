@@ -8,6 +8,7 @@ from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]")
 _DERIVED = re.compile(r"(.{5,}?(?=[eo]r)|.{4,}?(?![eo]r))(?:[eo]r|ion|ation|ment|able|ability|ity|ness)s?")
+_ENDINGS = ("s", "ly", "ed", "ing")
 _PREFIXES = ("re", "un")
 _SHORTEST_STEM, _LONGEST_ENDING = 3, 4
 _IRREGULAR = ("going", "doing", "goes")
@@ -164,15 +165,17 @@ def _is_derived(word: str) -> bool:
 
 
 def _is_form(word: str) -> bool:
+    if word in _STEMS or not word.endswith(_ENDINGS):
+        return word in _STEMS or _is_derived(word)
     stems = (word[:-cut] + ending for cut in range(1, _LONGEST_ENDING + 1) for ending in ("", "e", "y"))
-    return word in _STEMS or any(word in _inflected(stem) for stem in stems if stem in _STEMS) or _is_derived(word)
+    return any(word in _inflected(stem) for stem in stems if stem in _STEMS) or _is_derived(word)
 
 
 @lru_cache(1 << 12)
 def is_common_word(word: str) -> bool:
     """For a word in lower case, which may be inflected or have a prefix."""
-    unprefixed = (word.removeprefix(prefix) for prefix in _PREFIXES if len(word) - len(prefix) >= _SHORTEST_STEM)
-    return word in _IRREGULAR or any(map(_is_form, {word, *unprefixed}))
+    prefixed = word.startswith(_PREFIXES) and len(word) - 2 >= _SHORTEST_STEM
+    return word in _IRREGULAR or _is_form(word) or (prefixed and _is_form(word[2:]))
 
 
 def words_in(name: str) -> list[str]:
