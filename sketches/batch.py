@@ -78,7 +78,11 @@ class Batch:
 
     def finish(self, now: float) -> list[Delta]:
         self._sketch(now, spare=0)
-        deltas, self.weight = list(chain.from_iterable(self._deltas.values())), 0
+        return self.take()
+
+    def take(self) -> list[Delta]:
+        """Hand over the deltas that have been made. The events that are waiting stay, so no hour is cut in two."""
+        deltas, self.weight = list(chain.from_iterable(self._deltas.values())), self._waiting_count
         self._deltas.clear()
         self._values.clear()
         return deltas

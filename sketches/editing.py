@@ -45,7 +45,9 @@ def edited(
     """
     matched = {name: _matching_values(payload, name, matches) for name, matches in (rename or {}).items()}
     matched = {name: values for name, values in matched.items() if values}
-    dropped = values_in(payload, "source").intersection(drop_sources) if drop_sources else set()
+    sources = values_in(payload, "source") if drop_sources else set()
+    if (dropped := sources.intersection(drop_sources)) and dropped == sources:
+        return None
     if sample_encoding.is_sampled(payload):
         sample = Sample.whole(payload)
         return _edited_sample(sample, dropped, matched) if dropped or matched else (payload, sample.sources.total())

@@ -151,6 +151,11 @@ class Pending:
             self._deltas += self._batch.finish(now)
         return self._deltas
 
+    def take_deltas(self) -> list[Delta]:
+        """Hand over the cells that are ready, for a caller that needs no position to go with them."""
+        deltas, self._deltas = self._deltas + self._batch.take(), []
+        return deltas
+
     def commit(self, ledger: Ledger, now: float, changes: Iterable[Change] = ()) -> Totals:
         """Store the cells, the counters and the positions together, or raise and store nothing.
 

@@ -43,7 +43,7 @@ def find_lines(
     kept = limit or None
     since = ALWAYS[0] if query.since is None else query.since
     firsts = {part: min(max(start, since) for start, end in part.segment.times if end > since) for part in parts}
-    compressed = [part for part in parts if part.log.file and part.log.file.compressed]
+    compressed = [part for part in parts if part.log.is_compressed]
     # A compressed log can only be read forwards, so each of its parts is due as soon as a later one is.
     due, earliest = dict(firsts), dict[KnownLog, int]()
     for part in reversed(compressed):

@@ -51,6 +51,10 @@ class KnownLog:
     def is_indexed(self) -> bool:
         return bool(self.segments[0].setup)
 
+    @property
+    def is_compressed(self) -> bool:
+        return bool(self.file and self.file.compressed)
+
     def parts(self) -> list["Part"]:
         end = self.position.settled.seen
         return _parts(self, self.segments, end.length, end.tail)

@@ -1,6 +1,5 @@
 """Reading parts of known logs again, on every core."""
 
-import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -26,7 +25,9 @@ from ..reading.reader import Reader, Rewritten, context_at
 from ..scan.scanner import kernel
 from .logs import KnownLog, Part
 
-_MOST_OPEN = 32
+_MOST_OPEN, _MOST_COMPRESSED = 256, 32
+_SHARE = 32 << 20
+"""Small jobs let the workers end together."""
 _BEYOND_ANY_END = 1 << 43
 
 Result = TypeVar("Result")
@@ -112,8 +113,9 @@ class PartReader(AbstractContextManager["PartReader"]):
     def _opened(self, log: KnownLog) -> _Open:
         assert log.file
         if log not in self._open:
-            if len(self._open) == _MOST_OPEN:
-                self._open.pop(next(iter(self._open))).closing.close()
+            alike = [each for each in self._open if each.is_compressed == log.is_compressed]
+            if len(alike) == (_MOST_COMPRESSED if log.is_compressed else _MOST_OPEN):
+                self._open.pop(alike[0]).closing.close()
             with ExitStack() as stack:
                 content = stack.enter_context(open_contents(log.file.path))[log.file.member]
                 self._open[log] = _Open(stack.pop_all(), content)
@@ -136,22 +138,36 @@ def _offset(setup: Setup, time: int) -> int:
     return int(offset.total_seconds()) if offset else 0
 
 
+def in_order_of_time(parts: Iterable[Part]) -> list[Part]:
+    """So that an hour's lines come together. Each log is still read forwards, and a compressed one in one go."""
+    times, keys = dict[KnownLog, int](), {}
+    for part in sorted(parts, key=lambda part: part.segment.start):
+        if part.segment.times and not (part.log.is_compressed and part.log in times):
+            times[part.log] = max(times.get(part.log, 0), part.segment.times[0][0])
+        keys[part] = times.get(part.log, 0), part.log.entry.key, part.segment.start
+    return sorted(keys, key=keys.__getitem__)
+
+
 def on_every_core(
     parts: Sequence[Part],
     work: Callable[[Iterator[int]], Iterator[Result]],
     advance: Callable[[int], None] = lambda _: None,
     *,
     workers: int | None = None,
-    share: int | None = None,
+    share: int = _SHARE,
+    unbroken: bool = False,
 ) -> Generator[Result, None, None]:
     """Call `work` in each worker with the numbers of the parts that fall to it, and give what it yields.
 
-    Parts are taken in order, in jobs of about `share` bytes. `advance` is told of each further number of bytes.
+    Parts are taken in order, in jobs of about `share` bytes; or if `unbroken`, in as few as keep the workers busy.
+    `advance` is told of each further number of bytes.
     """
     keep_freed_memory()
     total = sum(part.size for part in parts)
     workers = max(min(workers or usual_workers(), total // LEAST_SHARE), 1)
-    jobs = _jobs(parts, share or total / (workers * math.ceil(total / (workers * MOST_SHARE)) or 1))
+    if unbroken:  # Bytes tell how long a job takes, unless some must be decompressed.
+        share = MOST_SHARE if any(part.log.is_compressed for part in parts) else total
+    jobs = _jobs(parts, min(share, total / workers))
 
     def numbers(taken: Iterator[int], done: Callable[[int, int], None]) -> Iterator[int]:
         for job in taken:
@@ -173,7 +189,7 @@ def _jobs(parts: Sequence[Part], share: float) -> list[list[int]]:
     load = share
     for log, group in groupby(range(len(parts)), lambda number: parts[number].log):
         numbers = list(group)
-        for together in [numbers] if log.file and log.file.compressed else ([number] for number in numbers):
+        for together in [numbers] if log.is_compressed else ([number] for number in numbers):
             if load >= share:
                 jobs.append([])
                 load = 0

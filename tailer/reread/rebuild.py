@@ -33,7 +33,7 @@ from ..parsing import Parsed, Parsers
 from ..reading.pending import Pending
 from ..reading.totals import Totals
 from .logs import KnownLog, Part, find_files, known_logs
-from .parts import PartReader, Unavailable, on_every_core
+from .parts import PartReader, Unavailable, in_order_of_time, on_every_core
 from .rebuild_plan import Plan, Scope
 from .replaceable import parts_within
 from .selection import format_ranges
@@ -147,10 +147,7 @@ class Rebuild(ExitStack):
         if failed or not inside:
             return failed
         replaced = set(inside)
-        every = sorted(
-            [*inside, *self._margins(parts, replaced)],
-            key=lambda part: (part.log.segments[0].times[:1], part.log.entry.key, part.segment.start),
-        )
+        every = in_order_of_time([*inside, *self._margins(parts, replaced)])
 
         def work(numbers: Iterator[int]) -> Iterator[_Read]:
             with Store.open(self._settings.store) as store, PartReader(Parsers(self._settings), every) as reader:
@@ -158,12 +155,13 @@ class Rebuild(ExitStack):
                 for number in numbers:
                     if pending.weight >= COMMIT_EVENTS:
                         yield _results(pending, segments, self._timed)
-                        pending, segments = Pending(self._settings, store), {}
+                        segments = {}
                     segments[number] = self._read_part(reader, every[number], pending, every[number] in replaced)
+                pending.deltas(time.time())
                 yield _results(pending, segments, self._timed)
 
         total = sum(part.size for part in every)
-        for read in on_every_core(every, work, lambda count: advance(count, total), workers=workers):
+        for read in on_every_core(every, work, lambda count: advance(count, total), workers=workers, unbroken=True):
             add(read.deltas)
             self.totals.add(read.totals)
             self._timed |= read.timed
@@ -251,5 +249,9 @@ class Rebuild(ExitStack):
 
 
 def _results(pending: Pending, segments: dict[int, list[Segment] | Unavailable], timed: set[str]) -> _Read:
+    """Take out of `pending` all that is ready."""
     collected = {name: collector.pack() for name, collector in pending.collectors.items()}
-    return _Read(segments, pending.deltas(time.time()), collected, pending.totals, timed)
+    for collector in pending.collectors.values():
+        collector.clear()
+    totals, pending.totals = pending.totals, Totals()
+    return _Read(segments, pending.take_deltas(), collected, totals, timed)
