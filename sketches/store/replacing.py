@@ -117,12 +117,13 @@ class Replacement:
                     raise Conflict(f"the retention has made days of some hours of {host} meanwhile; try again")
                 for day, part in removal.by_day(new[host]):
                     parts[day] += [part] if part.ranges else []
+            tx.next_revision(origin)  # A writer's first revision notes how far the rows reach, so it needs them all.
             for day in sorted(new[host].keys() | parts.keys()):
+                # The old rows go first, so that the new ones take their pages and the file need not shrink again.
+                editing.apply_removals(tx, origin, parts[day], self._left)
                 revision = tx.append_for(host, list(map(self._load, new[host][day])))
-                removals = [replace(part, revision=revision) for part in parts[day]]
-                for removal in removals:
-                    editing.publish(tx, origin, removal)
-                editing.apply_removals(tx, origin, removals, self._left)
+                for part in parts[day]:
+                    editing.publish(tx, origin, replace(part, revision=revision))
 
     def _stage(self, delta: Delta) -> _Staged:
         if delta.payload != self._last[0]:
