@@ -73,13 +73,14 @@ def as_rows(query: Query, readings: Sequence[Readings], measures: Collection[str
         folded: set[int] = set()
         for figure in sorted(figures, key=lambda figure: figure.statistic != "count") if keys else ():
             values, lows, highs = _reported(query, figure, figures[figure])
-            columns |= {figure.name: values, figure.as_role("low").name: lows, figure.as_role("high").name: highs}
+            name, counts, is_whole = figure.name, figure.statistic == "count", figure.is_whole
+            columns |= {name: values, figure.as_role("low").name: lows, figure.as_role("high").name: highs}
             for index in () if lows == values == highs else range(len(keys)):
                 value, low, high = values[index], lows[index], highs[index]
-                if figure.statistic == "count" and 0 < low == value != high:
+                if counts and 0 < low == value != high:
                     folded.add(index)
-                if low != value or (high != value and not (index in folded and figure.is_whole)):
-                    estimated[index].append(figure.name)
+                if low != value or (high != value and not (index in folded and is_whole)):
+                    estimated[index].append(name)
         heads = (*query.by, *names)
         fields = zip(*zip(*keys, strict=True), *(columns.get(name) or repeat(None) for name in names), strict=False)
         rows = [Row(zip(heads, each, strict=True)) for each in islice(fields, len(keys))]

@@ -102,7 +102,7 @@ class _Reader:
             if found.exact and not fewer and not hidden:
                 return value, value, value
             # At worst, all that may not belong lies at one end, and all that may be hidden at the other.
-            place = int(rank(figure.parameter, found.size - fewer + hidden))
+            place = rank(figure.parameter, found.size - fewer + hidden)
             least = _at_rank(measure, group, place - hidden)[0] if place > hidden else 0
             if place + fewer > found.size and hidden:
                 return value, min(least, value), None

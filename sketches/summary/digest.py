@@ -7,13 +7,12 @@ quantile is in, and no bucket is wider than 1/64 of its lower edge, so an answer
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from math import floor
+from math import ceil, floor
 from operator import add, attrgetter
-from typing import Self, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 from datasketches import kll_floats_sketch
-from numpy.typing import NDArray
 
 from ..events import VALUE_BITS, Ints
 
@@ -23,6 +22,7 @@ _OCTAVES, _STEPS = np.divmod(np.arange(BUCKETS), 64)
 _EDGES = np.append(0, -(-((64 + _STEPS) << _OCTAVES) // 64))
 """The least whole number of each bucket. Below 64, most buckets hold none."""
 
+_Count = TypeVar("_Count", int, Ints)
 _COMMON = 0.015
 """A share of the values that is more than any single item of a KLL stands for."""
 
@@ -32,10 +32,12 @@ def bucket_of(value: int) -> int:
     return 1 + octave * 64 + (value << 6 >> octave) - 64 if value else 0
 
 
-def rank(share: float | NDArray[np.float64], count: int | Ints) -> Ints:
+def rank(share: float, count: _Count) -> _Count:
     """The place, from 1, of the smallest value with at least `share` of the values at or below it."""
-    # The factor absorbs binary rounding: 0.07 * 100 is a little over 7.
-    return np.maximum(np.ceil(np.multiply(count, share) * (1 - 1e-15)), 1).astype(np.int64)
+    place = count * share * (1 - 1e-15)  # The factor absorbs binary rounding: 0.07 * 100 is a little over 7.
+    if isinstance(count, np.ndarray):
+        return np.maximum(np.ceil(place), 1).astype(np.int64)
+    return max(ceil(place), 1)
 
 
 @dataclass(slots=True)  # Not frozen, which would triple the time to make one.
@@ -88,9 +90,9 @@ class Digest:
         Between values that seldom repeat, interpolation is closer than KLL, whose merges also choose at random.
         """
         running = self.counts.cumsum()
-        places = rank(np.array(shares), self.count)
+        places = [rank(share, self.count) for share in shares]
         answers, sketch = [], None
-        for share, place, index in zip(shares, places.tolist(), running.searchsorted(places).tolist(), strict=True):
+        for share, place, index in zip(shares, places, running.searchsorted(places).tolist(), strict=True):
             (low, high), inside = self._bounds(index), self.counts.item(index)
             answer = high - (high - low) * (running.item(index) - place + 0.5) / inside
             if place in (1, self.count):
