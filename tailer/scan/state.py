@@ -22,6 +22,8 @@ MAX_TAILS = 16
 """How many later lines of one event may each replace the fields that follow its message."""
 ROWS = 40_008
 """Rows in one run of the scanner. Not a power of two, or all columns would share their cache lines."""
+CLEARED = 8
+"""Rows that are cleared together. It divides `ROWS`."""
 COLUMNS = 64
 
 BATCH = 64
@@ -341,6 +343,7 @@ class Scan(Record):
     starts: Annotated[list[int], c_int64 * MAX_SLOTS]
     ends: Annotated[list[int], c_int64 * MAX_SLOTS]
     depths: Annotated[list[int], c_int64 * MAX_SLOTS]
+    line_ends: Annotated[list[int], c_int64 * (2 * BATCH)]
     scratch: Annotated[list[int], c_uint8 * MAX_VALUE]
     batch: Batch
     outputs: Annotated[list[Output], Output * MAX_OUTPUTS]

@@ -1,13 +1,13 @@
 """Text logs: splitting a block into lines, and gathering lines into events."""
 
-from ....sketches.compiler.machine import Bytes, inlined, kernel
+from ....sketches.compiler.machine import Bytes, inlined, kernel, lowest_bit
 from ..state import CR, ESC, LF, MAX_EVENT, NONE, OPEN_BRACKET, SEMICOLON, SEPARATOR, SPACE, Col, Reason, Scan, Slot
 from .dates import settle_time
 from .emit import emit
 from .matcher import match
 from .one_line_traces import one_line_trace
 from .rows import begin_row, end_row, note_failure, put, reject
-from .text import find, find_any, has, is_digit, peek, token, word_at
+from .text import WIDE, either, find, find_any, has, is_digit, peek, token, word_at
 from .traces import BEFORE, NO_CLASS, begin_trace, trace_line
 
 BOM = token(b"\xef\xbb\xbf")
@@ -77,11 +77,11 @@ def _end_event(scan: Scan, text: Bytes) -> None:
 
 
 @inlined
-def _begin_event(scan: Scan, text: Bytes, start: int, end: int, captured: int) -> None:
+def _begin_event(scan: Scan, text: Bytes, start: int, end: int, after: int, captured: int) -> None:
     begin_row(scan)
     emit(scan, text, captured)
     if not scan.multiline:
-        end_row(scan, _past_terminator(text, find_any(text, end, len(text), LF, 0, 0)))
+        end_row(scan, after)
         return
     scan.event_start, scan.event_line, scan.event_size = scan.run.at, scan.run.line, end - start + 1
     scan.tail, scan.tails_left = scan.ops[scan.stopped_op].tail, scan.ops[scan.stopped_op].tail_limit
@@ -101,7 +101,7 @@ def _continue_event(scan: Scan, text: Bytes, start: int, end: int) -> None:
 
 
 @inlined
-def _take_line(scan: Scan, text: Bytes, start: int, end: int) -> bool:
+def _take_line(scan: Scan, text: Bytes, start: int, end: int, after: int) -> bool:
     """False if the line starts an event for which there is no room."""
     if scan.run.separated and end == start + 1 and text[start] == SEPARATOR:
         _end_event(scan, text)
@@ -125,7 +125,7 @@ def _take_line(scan: Scan, text: Bytes, start: int, end: int) -> bool:
     if captured != 0 and settle_time(scan):
         if scan.run.full:
             return False
-        _begin_event(scan, text, start, end, captured)
+        _begin_event(scan, text, start, end, after, captured)
     elif captured != 0:
         scan.stopped = scan.starts[Slot.DATE.value]
         reject(scan, Reason.TIME.value, start, end)
@@ -135,11 +135,32 @@ def _take_line(scan: Scan, text: Bytes, start: int, end: int) -> bool:
 
 
 @kernel
+def _find_line_ends(scan: Scan, text: Bytes, at: int) -> int:
+    """List the next few, and give their number. One at a time, each would cost the processor a wrong guess."""
+    ends, count = scan.line_ends, 0
+    while (count < len(ends) - WIDE) & (at + WIDE <= len(text)):
+        found = either(text, at, LF, 0)
+        ends[count] = at + lowest_bit(found)
+        count, found = count + (found != 0), found & found - 1
+        while found != 0:
+            ends[count] = at + lowest_bit(found)
+            count, found = count + 1, found & found - 1
+        at += WIDE
+    if count == 0:
+        ends[0] = find_any(text, at, len(text), LF, 0, 0)
+    return max(count, 1)
+
+
+@kernel
 def read_lines(scan: Scan, text: Bytes) -> None:
-    run, size = scan.run, len(text)
+    run, size, listed, taken = scan.run, len(text), 0, 0
     scan.event_start = NONE
     while run.at < size:
-        end = find_any(text, run.at, size, LF, 0, 0)
+        while taken < listed and scan.line_ends[taken] < run.at:
+            taken += 1
+        if taken == listed:
+            listed, taken = _find_line_ends(scan, text, run.at), 0
+        end, taken = scan.line_ends[taken], taken + 1
         after, line_feed = _past_terminator(text, end), peek(text, end, size) == LF
         if run.skipping:
             pass
@@ -153,7 +174,7 @@ def read_lines(scan: Scan, text: Bytes) -> None:
         else:
             if scan.event_start != NONE and end - scan.event_start > MAX_EVENT:
                 _end_event(scan, text)
-            if (run.at < end or line_feed) and not _take_line(scan, text, run.at, end):
+            if (run.at < end or line_feed) and not _take_line(scan, text, run.at, end, after):
                 return
         run.at, run.line, run.skipping = after, run.line + line_feed, end == size
     if scan.event_start != NONE and run.hold and run.at - scan.event_start <= MAX_EVENT:

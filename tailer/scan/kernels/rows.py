@@ -3,7 +3,7 @@
 from ....sketches.compiler.machine import inlined, kernel, record_at
 from ....sketches.events import VISITOR_BITS
 from ..ops import Part
-from ..state import MAX_SAMPLES, NONE, ROWS, Cells, Col, Sample, Scan
+from ..state import CLEARED, MAX_SAMPLES, NONE, ROWS, Cells, Col, Sample, Scan
 from .hashing import keyed_digest
 
 _cells_at = record_at(Cells)
@@ -23,8 +23,9 @@ def get(scan: Scan, column: int, row: int) -> int:
 def begin_row(scan: Scan) -> None:
     """Start a row with the time that has been settled, and nothing else."""
     cells, row = _cells_at(scan.cells), scan.run.rows
-    for column in range(Col.SIZE.value, scan.column_count):
-        cells.values[column * ROWS + row] = NONE
+    for column in range(Col.SIZE.value, 0 if row & CLEARED - 1 else scan.column_count):
+        for ahead in range(CLEARED):
+            cells.values[column * ROWS + row + ahead] = NONE
     put(scan, Col.TIME.value, row, scan.time)
     put(scan, Col.CLOCK.value, row, scan.clock)
     put(scan, Col.OFFSET.value, row, scan.parts[Part.OFFSET.value])

@@ -13,6 +13,7 @@ from ....sketches.compiler.machine import (
 )
 from ..state import BACKSLASH, COLON, COMMA, DASH, DOT, LF, NINE, NONE, QUOTE, SPACE, ZERO
 
+WIDE = 2 * LANES
 Token = tuple[int, int, int]
 _LOWER_A, _LOWER_F, _LOWER_Z, _UPPER_A, _UPPER_Z = b"afzAZ"
 _LARGEST = 1 << 44
@@ -112,10 +113,29 @@ def find(text: Bytes, at: int, end: int, byte: int) -> int:
 
 
 @inlined
+def either(text: Bytes, at: int, first: int, second: int) -> int:
+    """A bit for each of the next `WIDE` bytes that is one of two."""
+    near = lanes_between(text, at, first, first) | lanes_between(text, at, second, second)
+    far = lanes_between(text, at + LANES, first, first) | lanes_between(text, at + LANES, second, second)
+    return far << LANES | near
+
+
+@inlined
+def _find_far(text: Bytes, at: int, end: int, first: int, second: int) -> int:
+    """Like `find_any`, in longer steps, whose number the processor can more often guess."""
+    while at + WIDE <= len(text):
+        found = either(text, at, first, second)
+        if (found != 0) | (at + WIDE >= end):
+            return min(at + lowest_bit(found), end)
+        at += WIDE
+    return _find_slowly(text, at, end, first, second, second)
+
+
+@inlined
 def find_quote(text: Bytes, at: int, end: int) -> int:
     """The first double quote that no backslash escapes."""
     while True:
-        at = find_any(text, at, end, QUOTE, BACKSLASH, BACKSLASH)
+        at = _find_far(text, at, end, QUOTE, BACKSLASH)
         if at == end or text[at] == QUOTE:
             return at
         at = min(at + 2, end)
