@@ -157,11 +157,6 @@ def lowest_bit(context: Any, builder: Any, bits: Any) -> Any:
 
 
 @_instruction(types.int64, types.int64)
-def bit_count(context: Any, builder: Any, bits: Any) -> Any:
-    return builder.ctpop(bits)
-
-
-@_instruction(types.int64, types.int64)
 def bit_length(context: Any, builder: Any, bits: Any) -> Any:
     """64 for a negative number."""
     return builder.sub(INT(64), builder.ctlz(bits, ir.IntType(1)(0)))

@@ -111,8 +111,8 @@ def _item(context: Any, builder: Any, signature: Any, values: Any) -> Iterator[t
         with builder.if_then(builder.icmp_signed("==", builder.extract_value(values[0], 2), INT(ctypes.sizeof(item)))):
             yield locate(context, builder, values[0], index, item_size=ctypes.sizeof(item)), item
             builder.branch(after)
-    item = ctypes.c_uint8 if array == NUMBERS else array.item
-    yield locate(context, builder, values[0], index, item_size=ctypes.sizeof(item)), item
+    last = ctypes.c_uint8 if array == NUMBERS else array.item
+    yield locate(context, builder, values[0], index, item_size=ctypes.sizeof(last)), last
     builder.branch(after)
     builder.position_at_end(after)
 

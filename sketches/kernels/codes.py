@@ -1,6 +1,6 @@
-"""Columns of codes. As in NumPy, -1 stands for the last place. Each kernel gives 1 if a code is out of range."""
+"""Columns of codes. As in NumPy, -1 stands for the last place. A kernel gives 1 if a code is out of range."""
 
-from ..compiler.machine import Numbers, Words, bit_count, entry, inlined, lowest_bit
+from ..compiler.machine import Bytes, Numbers, Words, entry, inlined
 
 
 @inlined
@@ -20,29 +20,19 @@ def count_codes(codes: Numbers, counts: Words) -> int:
 
 
 @entry
-def mark_codes(codes: Numbers, marks: Words) -> int:
-    """Set a bit for each code. Every other word of `marks` is left for `rank_codes`."""
+def mark_codes(codes: Numbers, marks: Bytes) -> int:
     for row in range(len(codes)):
-        code = codes[row]
-        if (code < 0) | (code >= 32 * len(marks)):
+        place, outside = _place(codes[row], len(marks))
+        if outside:
             return 1
-        marks[code >> 6 << 1] |= 1 << (code & 63)
+        marks[place] = 1
     return 0
 
 
 @entry
-def rank_codes(codes: Numbers, marks: Words, present: Words, places: Numbers) -> int:
-    """List the marked codes, and give each row the place of its own. Returns their number."""
-    count = 0
-    for word in range(len(marks) >> 1):
-        bits, marks[2 * word + 1] = marks[2 * word], count
-        while bits != 0:
-            present[count] = 64 * word + lowest_bit(bits)
-            bits, count = bits & bits - 1, count + 1
-    for row in range(len(codes)):
-        at, bit = codes[row] >> 6 << 1, codes[row] & 63
-        places[row] = marks[at + 1] + bit_count(marks[at] & (1 << bit) - 1)
-    return count
+def append_digit(numbers: Numbers, base: int, digits: Numbers) -> None:
+    for row in range(len(numbers)):
+        numbers[row] = numbers[row] * base + digits[row]
 
 
 @entry

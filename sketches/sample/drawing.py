@@ -16,6 +16,7 @@ from ..events import Events, Ints, Value
 from ..periods import Level
 from ..rollups import FEW
 from ..summary.folding import matching
+from ..summary.grouping import add_up, look_up
 from .ranks import Ranks, Thresholds, random_ranks, threshold_for, visitor_ranks
 
 
@@ -105,7 +106,7 @@ def draw(
     members = {Stratum.FAILED: failed, Stratum.PINNED: preferred & ~failed, Stratum.ORDINARY: ~preferred}
     strata = {name: everything.cut(caps_for(level, name), rows) for name, rows in members.items() if rows.any()}
     sources = events.dimensions["source"]
-    totals = zip(sources.values, np.bincount(sources.codes, minlength=len(sources.values)).tolist(), strict=True)
+    totals = zip(sources.values, add_up(sources.codes, None, len(sources.values)).tolist(), strict=True)
     return Drawn({source: count for source, count in totals if count}, pinned, precision, strata)
 
 
@@ -113,7 +114,7 @@ def _having(events: Events, values: Mapping[str, Collection[Value]]) -> NDArray[
     found = np.zeros(len(events), np.bool_)
     for name, wanted in values.items():
         column = events.dimension(name)
-        found |= matching(column, frozenset(wanted)).take(column.codes)
+        found |= look_up(matching(column, frozenset(wanted)), column.codes)
     return found
 
 

@@ -30,7 +30,7 @@ WEIGHTS = 2.0**_HALVINGS / (1 - _STEPS / (2 * HALVING))
 
 
 def random_ranks(seed: int, count: int) -> Ranks:
-    return _ranks(np.random.default_rng(seed).integers(0, 1 << _BITS, count, np.int32))
+    return _ranks(np.random.PCG64(seed).random_raw(count // 2 + 1).view(np.int32)[:count] & (1 << _BITS) - 1)
 
 
 def visitor_ranks(coupons: Ints) -> Ranks:

@@ -20,7 +20,6 @@ _NARROWEST = [np.min_scalar_type(256**width - 1) for width in range(9)]
 _MISMATCH = "an array's bytes do not match its numbers"
 _OBJECT_BYTES = 32
 """What one byte of msgpack can cost as Python objects."""
-_FOUR, _LOW_NIBBLES = np.uint64(4), np.uint64(0x0F0F0F0F0F0F0F0F)
 _FOR_PLANES = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, min_match=7)
 """In planes of numbers a short repeat is chance. Not looking for them is both quicker and smaller."""
 
@@ -73,13 +72,8 @@ def unpack_registers(frame: bytes) -> Registers:
 
 
 def _swap_nibbles(octets: Registers) -> Registers:
-    """Exchange the high four bits of each byte in the first half with the low four of its like in the second."""
-    halves = octets.view(np.uint64).reshape(2, -1).copy()
-    first, second = halves
-    differences = (first >> _FOUR ^ second) & _LOW_NIBBLES
-    first ^= differences << _FOUR
-    second ^= differences
-    return halves.view(np.uint8).reshape(-1)
+    kernels.swap_nibbles(octets, swapped := np.empty_like(octets))
+    return swapped
 
 
 class Unpacker:
@@ -116,7 +110,7 @@ class Unpacker:
                 if count < 0 or width > 8 or rest:
                     raise ValueError(_MISMATCH)
                 shapes += count, width
-        numbers = np.zeros(sum(shapes[::2]), kind or _NARROWEST[max(shapes[1::2], default=0)])
+        numbers = np.empty(sum(shapes[::2]), kind or _NARROWEST[max(shapes[1::2], default=0)])
         kernels.join_planes(np.frombuffer(bytearray().join(planes), np.uint8), np.array(shapes, np.int64), numbers)
         return numbers
 

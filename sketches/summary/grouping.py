@@ -13,8 +13,8 @@ from ..kernels import kernels
 DROP = -1
 """As the group of a row or cell: leave it out."""
 _SORTED_QUICKLY = 1 << 16
-_SPARSEST = 128
-"""With more possible codes to a row, sorting the rows is quicker than keeping a bit for each code."""
+_SPARSEST = 8
+"""With more possible codes to a row, sorting the rows is quicker than keeping a place for each code."""
 
 
 def distinct(codes: NDArray[Any], size: int) -> tuple[Ints, Ints]:
@@ -22,18 +22,21 @@ def distinct(codes: NDArray[Any], size: int) -> tuple[Ints, Ints]:
     if size > _SPARSEST * len(codes) + 1024:
         present, places = np.unique(codes, return_inverse=True)
         return present, places
-    codes, marks = np.ascontiguousarray(codes), np.zeros(-(-size // 64) * 2, np.int64)
-    if kernels.mark_codes(codes, marks):
-        raise IndexError("a code is out of range")
-    present, places = np.empty(min(size + 63, len(codes)), np.int64), np.empty(len(codes), np.int64)
-    return present[: kernels.rank_codes(codes, marks, present, places)], places
+    _check(kernels.mark_codes(np.ascontiguousarray(codes), marks := np.zeros(size, np.bool_)))
+    present, places = marks.nonzero()[0], np.empty(size, np.int32)
+    places[present] = np.arange(len(present))
+    return present, look_up(places, codes, np.int64)
 
 
-def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
-    """As `table[codes]` for a table of integers or flags, but quicker. Only a code of 64 bits may be -1."""
-    if kernels.look_up(table, np.ascontiguousarray(codes), found := np.empty(len(codes), table.dtype)):
-        raise IndexError("a code is out of range")
+def look_up(table: NDArray[Any], codes: NDArray[Any], kind: type | None = None) -> NDArray[Any]:
+    """As `table[codes]` for a table of integers or flags, but quicker. Only items of 64 bits may be negative."""
+    _check(kernels.look_up(table, np.ascontiguousarray(codes), found := np.empty(len(codes), kind or table.dtype)))
     return found
+
+
+def _check(out_of_range: int) -> None:
+    if out_of_range:
+        raise IndexError("a code is out of range")
 
 
 def compact(column: Column) -> Column:
@@ -62,8 +65,7 @@ def _combine(columns: Sequence[Column], rows: int) -> NDArray[Any]:
         return np.zeros(rows, np.int64)
     combined = columns[0].codes.astype(np.min_scalar_type(-prod(len(column.values) for column in columns) - 1))
     for column in columns[1:]:
-        combined *= len(column.values)
-        np.add(combined, column.codes, out=combined, casting="unsafe")
+        kernels.append_digit(combined, len(column.values), np.ascontiguousarray(column.codes).reshape(rows))
     return combined
 
 
@@ -84,6 +86,6 @@ def add_up(groups: NDArray[Any], counts: Ints | None, size: int) -> Ints:
     totals = np.zeros(size, np.int64)
     if counts is not None:
         np.add.at(totals, groups, counts)
-    elif kernels.count_codes(np.ascontiguousarray(groups), totals):
-        raise IndexError("a code is out of range")
+    else:
+        _check(kernels.count_codes(np.ascontiguousarray(groups), totals))
     return totals

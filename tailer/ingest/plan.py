@@ -15,8 +15,9 @@ from ..files.finding import Log
 from ..files.names import COMPRESSED
 from ..ledger.ledger import Entry
 from ..ledger.position import Point, Position
-from ..parsing import Mismatch, Parser
+from ..parsing import End, Mismatch, Parser
 from ..reading.logfile import LogFile, ReadContext
+from ..reading.reader import context_at
 from .cutting import cuts, even_places, places_of, span, time_at
 
 _EXPANSION = 10
@@ -163,6 +164,8 @@ def _bands(files: list[_Unread], count: int, context: ReadContext) -> list[Band]
                 places = list(places_of(content, parser, start.at.offset, times))
             else:
                 places = even_places(content, parser, start.at.offset, count)
+                # Whatever reading needs, such as the agents' patterns, is loaded before the workers are forked.
+                parser.parse(content.peek(start.at.offset, BEHIND), context_at(start.at), End.OPEN)
                 times = [time_at(content, parser, place) // MINUTE * MINUTE for place in places]
             for band, seen in zip(bands, cuts(content, parser, start.at.seen, places), strict=True):
                 if seen.length > start.at.offset:

@@ -58,7 +58,7 @@ class _Workspace:
     def __init__(self) -> None:
         self.text = np.zeros(0, np.uint8)
         self.cells = Cells.zeroed()
-        self.columns = np.frombuffer(self.cells, np.int64).reshape(COLUMNS, ROWS)
+        self.columns = np.ctypeslib.as_array(self.cells.values).view(np.int64).reshape(COLUMNS, ROWS)
 
 
 _workspace = _Workspace()
