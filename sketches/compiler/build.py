@@ -3,13 +3,15 @@
 import ctypes
 import sys
 from importlib import import_module
+from itertools import accumulate, product
 from typing import Any
 
 import llvmlite.binding as llvm
 import msgpack
+from llvmlite import ir
 
 from .machine import COMPILED, ENTRIES
-from .memory import NUMBERS, ArrayType, RecordType
+from .memory import INT, NUMBERS, ArrayType, RecordType
 from .native import host_machine
 
 
@@ -21,16 +23,13 @@ def object_code(module: str) -> bytes:
         code.link_in(llvm.parse_assembly(compiled.library.get_llvm_str()))
         code.get_function(compiled.fndesc.mangled_name).add_function_attribute(attribute)
     for name, compiled in ENTRIES.items():
-        code.get_function(compiled.fndesc.mangled_name).name = name
+        code.link_in(llvm.parse_assembly(_entry(name, compiled)))
     for symbol in (*code.functions, *code.global_variables):
         if not symbol.is_declaration:
             symbol.linkage = "external" if symbol.name in ENTRIES else "internal"
 
     # Processors guess a chain of comparisons better than a jump through a table, the more so in a virtual machine.
     llvm.set_option("logsketch", "--min-jump-table-entries=1000")
-    if long_loops:  # A copy of each loop for each width of `Numbers`.
-        for option in ("enable-nontrivial-unswitch", "unswitch-threshold=3000", "enable-unswitch-cost-multiplier=0"):
-            llvm.set_option("logsketch", f"--{option}")
     machine = host_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3 if long_loops else 2)
     tuning.loop_unrolling = tuning.loop_interleaving = tuning.slp_vectorization = False
@@ -39,6 +38,26 @@ def object_code(module: str) -> bytes:
     passes.getModulePassManager().run(code, passes)
     emitted: bytes = machine.emit_object(code)
     return emitted
+
+
+def _entry(name: str, compiled: Any) -> str:
+    """LLVM's code for a function that has a copy of a kernel for each combination of widths of its `Numbers`."""
+    convention, kinds = compiled.target_context.call_conv, compiled.signature.args
+    signature = convention.get_function_type(compiled.signature.return_type, kinds)
+    module = ir.Module()
+    body, entry = (ir.Function(module, signature, each) for each in (compiled.fndesc.mangled_name, name))
+    builder = ir.IRBuilder(entry.append_basic_block())
+    # The places for the result and for an exception come first. An array is its address, its length and any width.
+    ends = accumulate((3 if kind == NUMBERS else 2 if isinstance(kind, ArrayType) else 1 for kind in kinds), initial=2)
+    places = [end - 1 for kind, end in zip(kinds, list(ends)[1:], strict=True) if kind == NUMBERS]
+    for widths in product(map(INT, (1, 2, 4, 8)), repeat=len(places)):
+        arguments, fits = list(entry.args), ir.IntType(1)(1)
+        for place, width in zip(places, widths, strict=True):
+            arguments[place], fits = width, builder.and_(fits, builder.icmp_signed("==", entry.args[place], width))
+        with builder.if_then(fits):
+            builder.ret(builder.call(body, arguments))
+    builder.ret(signature.return_type(1))
+    return str(module)
 
 
 def _parameter(kind: Any) -> str | int:

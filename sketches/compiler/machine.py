@@ -63,7 +63,7 @@ def kernel(function: F) -> F:
 
 def entry(function: F) -> F:
     """A kernel that Python calls, with integers, records and NumPy's arrays. It returns an integer or nothing."""
-    compiled = kernel(function)
+    compiled = _compile(function, "alwaysinline")  # Into the function that `build` puts round it.
     ENTRIES[function.__name__] = COMPILED[-1][0]
     return compiled
 

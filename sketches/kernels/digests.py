@@ -42,7 +42,7 @@ def _pick(seed: int, count: int) -> int:
     return shift_down(seed, 32) * count >> 32
 
 
-@kernel
+@inlined
 def _write_kll(values: Words, start: int, count: int, total: int, words: Numbers, at: int) -> None:
     """Which values are taken varies with their sum, so that the errors of many sketches cancel in a merge."""
     words[at], words[at + 1] = _FULL if count > 1 else _SINGLE if count else _EMPTY, LEAST_WIDTH << 16 | K

@@ -1,6 +1,6 @@
 """Numbers as byte planes: the lowest byte of each, then the next of each, and so on."""
 
-from ..compiler.machine import Bytes, Numbers, Words, bit_length, entry, kernel
+from ..compiler.machine import Bytes, Numbers, Words, bit_length, entry, inlined
 
 
 @entry
@@ -16,7 +16,7 @@ def split_planes(numbers: Numbers, planes: Bytes) -> int:
     return width
 
 
-@kernel
+@inlined
 def _join_three(planes: Bytes, first: int, count: int, width: int, numbers: Numbers, start: int) -> None:
     """The usual three planes in one pass. In place of one that is absent, it reads the first and ignores it."""
     second, third = first + count * (width > 1), first + 2 * count * (width > 2)
