@@ -17,8 +17,9 @@ from .windows import WINDOWS, Gauge, Subject, Window, WindowRange, overall_gauge
 
 REFRESH_WAIT = 0.5
 """Seconds that a scrape waits for fresher gauges when it has some to show."""
-_SAVED_UP = 600
+_SAVED_UP = 120
 """Unused CPU time is kept for this many seconds, so that someone who tries a few requests sees them at once."""
+_LONGEST_REST = 600
 
 
 @dataclass(eq=False)
@@ -30,7 +31,7 @@ class _Group:
     running: RunningMerge = field(default_factory=RunningMerge)
     gauges: list[Gauge] = field(default_factory=list)
     time: float = -math.inf
-    state: object = None
+    state: tuple[object, object] = None, None
     """Of the store and the windows' starts. While it stays the same, so do the blocks."""
     blocks: list[list[Block]] | None = None
     count: float = 0
@@ -82,7 +83,7 @@ class Gauges:
             if not group.window and not group.subject.fleet:
                 self._refresh(tx, group, now)
         if not (self._worker and self._worker.is_alive()) and (waiting := self._waiting(tx, costly, now)):
-            work = (Store.open(tx.path), waiting, now)
+            work = (Store.open(tx.path), waiting, tx.origins(), now)
             self._worker = threading.Thread(target=self._work, args=work, name="gauges", daemon=True)
             self._worker.start()
             missing = any(group.age(now) >= 2 for group in costly)
@@ -95,23 +96,24 @@ class Gauges:
         for group in groups:
             if group.state == (origins, self._ranges(group, now)):
                 group.time = now
-            elif self._has_turn(group, now):
+            elif self._has_turn(group, origins, now):
                 waiting.append(group)
         return waiting
 
-    def _has_turn(self, group: _Group, now: float) -> bool:
+    def _has_turn(self, group: _Group, origins: object, now: float) -> bool:
+        """Spare time goes to new events. A window that has only moved on waits until it is due."""
         spare_time = self.settings.metrics.cpu_percent > 0 and now >= self._rest_until
-        return spare_time or group.is_due(now, self._count(group))
+        return (spare_time and group.state[0] != origins) or group.is_due(now, self._count(group))
 
     def _ranges(self, group: _Group, now: float) -> list[WindowRange]:
         windows = [group.window] if group.window else WINDOWS
         return list(retained((window.at(now) for window in windows), self.settings, now))
 
-    def _work(self, store: Store, groups: list[_Group], now: float) -> None:
+    def _work(self, store: Store, groups: list[_Group], origins: object, now: float) -> None:
         share = self.settings.metrics.cpu_percent / 100
         with store:
             for group in sorted(groups, key=lambda group: -group.age(now)):
-                if not self.closed and self._has_turn(group, now):
+                if not self.closed and self._has_turn(group, origins, now):
                     started = time.thread_time()
                     try:
                         with store.read() as tx:
@@ -119,7 +121,7 @@ class Gauges:
                     except LogsketchError as error:
                         self._complain(error)
                     rest = (time.thread_time() - started) / (share or math.inf)
-                    self._rest_until = min(max(self._rest_until, now - _SAVED_UP) + rest, now + _SAVED_UP)
+                    self._rest_until = min(max(self._rest_until, now - _SAVED_UP) + rest, now + _LONGEST_REST)
 
     def _refresh(self, tx: ReadTransaction, group: _Group, now: float) -> None:
         subject, ranges = group.subject, self._ranges(group, now)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from unicodedata import combining, east_asian_width
 
@@ -72,9 +73,8 @@ def _figure(row: Row, figure: Figure, roomy: bool) -> str:
     """A figure with its marks, and its bounds if they are wide. It ends in `+` or a space, so that digits line up."""
     value = row.get(figure.name)
     text = amount(figure.unit, value)
-    low, high = (
-        row.get(figure.as_role(role).name, value) if figure.role == "value" else value for role in ("low", "high")
-    )
+    low_name, high_name = _bounds(figure)
+    low, high = row.get(low_name, value), row.get(high_name, value)
     if figure.name not in row.estimated:
         return text + ("+" if figure.is_whole and high != value else " ")
     if not isinstance(value, int | float) or not (roomy or figure.measure is None):
@@ -82,6 +82,12 @@ def _figure(row: Row, figure: Figure, roomy: bool) -> str:
     if all(isinstance(each, int | float) and abs(each - value) <= _NARROW * value for each in (low, high)):
         return f"~{text} "
     return f"~{text} ({amount(figure.unit, low)}..{'' if high is None else amount(figure.unit, high)}) "
+
+
+@lru_cache(256)
+def _bounds(figure: Figure) -> list[str]:
+    """The columns of its low and high bounds. A figure that can have none is its own."""
+    return [figure.as_role(role).name if figure.role == "value" else figure.name for role in ("low", "high")]
 
 
 def amount(unit: str | None, value: Field) -> str:

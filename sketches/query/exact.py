@@ -39,7 +39,7 @@ class ExactAnswer:
         query = self._query
         if query.pivot or not can_list(groups := self._groups(query)):
             return answer_from(self._groups, query, totals=totals)
-        with ThreadPoolExecutor(1) as pool:  # Both are mostly sorting, for which NumPy lets other threads run.
+        with ThreadPoolExecutor(1) as pool:
             whole = pool.submit(rows_of, self._groups(replace(query, by=()))) if totals and query.by else None
             found = replace(listed(groups), total=whole.result().get(()) if whole else None)
         return found if lazy else replace(found, rows=list(found.rows))

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ from .recording import EVENTS, VISITORS, Kept, Recording, Total, column_for, ker
 from .request import Query
 
 _GROUP_BITS = 63 - VALUE_BITS
+_THREADS = 2
+"""Each may hold a run of the sort."""
 _BUCKETS, _MOST_WIDTH = 1 << 20, 1 << 12
 """About how many buckets the histograms of all groups have, and the most for one."""
 _FLOAT_BITS = 23 + VALUE_BITS.bit_length()
@@ -77,20 +80,22 @@ class ExactGroups:
 
     def figures(self, numbers: Ints, only: Sequence[Figure] = ()) -> dict[Figure, FigureColumn]:
         """Of the groups with these numbers: the query's figures, or only some."""
-        found, quantiles = {}, defaultdict(list)
-        for figure in only or wanted_figures(self.query, self.measures):
-            if figure.sketch == VISITORS:
-                counts, visitors = self._in_steps(self._visitors, [figure], numbers)
-                found[figure] = FigureColumn(counts, visitors > 0)
-            elif figure.statistic == "quantile":
-                quantiles[column_for(figure)].append(figure)
-            else:
-                found[figure] = self._from_totals(figure, numbers)
-        for column, figures in quantiles.items():
-            present = self._total(Total(column))[numbers] > 0
-            values = self._in_steps(self._quantiles, figures, numbers)
-            found |= {figure: FigureColumn(each, present) for figure, each in zip(figures, values, strict=True)}
-        return found
+        figures, together = only or wanted_figures(self.query, self.measures), defaultdict(list)
+        for figure in figures:
+            together[column_for(figure) if figure.statistic == "quantile" else figure].append(figure)
+        with ThreadPoolExecutor(_THREADS) as pool:  # Kernels and NumPy's sorts let other threads run.
+            columns = pool.map(partial(self._columns, numbers), together.values())
+            return dict(zip(chain.from_iterable(together.values()), chain.from_iterable(columns), strict=True))
+
+    def _columns(self, numbers: Ints, figures: list[Figure]) -> list[FigureColumn]:
+        """Of one figure, or of a measure's quantiles."""
+        if figures[0].sketch == VISITORS:
+            counts, visitors = self._in_steps(self._visitors, figures, numbers)
+            return [FigureColumn(counts, visitors > 0)]
+        if figures[0].statistic == "quantile":
+            present = self._total(Total(column_for(figures[0])))[numbers] > 0
+            return [FigureColumn(values, present) for values in self._in_steps(self._quantiles, figures, numbers)]
+        return [self._from_totals(figures[0], numbers)]
 
     def _total(self, total: Total) -> Ints:
         totals = self._recording.total(total)

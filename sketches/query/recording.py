@@ -5,6 +5,7 @@ those wait in temporary files once they are many. So memory follows the groups.
 """
 
 import os
+import pickle
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import mkstemp
@@ -189,14 +190,14 @@ class _Values:
             for arrays in zip(*self._waiting, strict=True):
                 most = max(int(each.max()) for each in arrays)
                 narrow = np.min_scalar_type(most) if most < 1 << 32 else np.int64
-                np.save(file, np.concatenate(arrays, dtype=narrow, casting="unsafe"), allow_pickle=False)
+                pickle.dump(np.concatenate(arrays, dtype=narrow, casting="unsafe"), file, pickle.HIGHEST_PROTOCOL)
         self._waiting, self._count = [], 0
 
     def read(self, places: Ints) -> Iterator[Kept]:
         if self._path:
             with self._path.open("rb") as file:
                 while file.peek(1):
-                    yield Kept(places, np.load(file), np.load(file))
+                    yield Kept(places, pickle.load(file), pickle.load(file))
         yield from (Kept(places, *each) for each in self._waiting)
         for other, numbers in self._others:
             yield from other.read(places[numbers])
