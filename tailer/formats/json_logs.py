@@ -134,6 +134,11 @@ def _access_layout(members: tuple[tuple[str, tuple[str, ...]], ...]) -> Layout:
     return Layout("access", "", (Choice(times),), json=True, members=dict(members), name=name, required=("%>s",))
 
 
+def has_a_record_a_line(sample: bytes) -> bool:
+    """Not if records take several lines, share one, or stand in an array."""
+    return not re.search(rb'(?m)^\[?\{\s*$|^\[\s*$|^, ?\{|\},\s*$|\}\{"', sample)
+
+
 def duration_of_unknown_unit(sample: bytes) -> str | None:
     """A member that seems to hold the time that a request took."""
     named = (item for item in _values(sample).items() if _DURATION.fullmatch(re.sub(r"[^a-z]", "", item[0].lower())))

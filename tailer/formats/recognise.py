@@ -87,8 +87,9 @@ def _json_verdicts(source: Source, sample: bytes, whole: bool) -> Iterator[_Verd
     if requests and Reading([requests], sample, whole).trial.fits:
         yield _Verdict((requests,), None)
     elif source.type not in stock.ACCESS_TYPES and (reading := Reading(stock.family("json"), sample, whole)).trial.fits:
-        strict = Reading([json_logs.STRICT_APPLICATION], sample, whole)
-        reading = strict if strict.trial.accepted else reading
+        if json_logs.has_a_record_a_line(sample):  # Only then can requests be taken out from among the records.
+            strict = Reading([json_logs.STRICT_APPLICATION], sample, whole)
+            reading = strict if strict.trial.accepted else reading
         yield _Verdict(reading.layouts, json_logs.fault(reading, sample))
 
 

@@ -170,6 +170,15 @@ def test_requests_and_messages_that_are_both_in_json(envelope, source, kinds, sa
     assert got.column("logger").count("a.b.Shop") == kinds.count("m")
 
 
+@pytest.mark.parametrize(("indent", "between"), [(None, "\n"), (1, "\n"), (None, "\n, "), (None, ",\n"), (None, "")])
+def test_a_json_record_with_only_a_time_counts_however_the_records_are_laid_out(indent, between):
+    records = [{"level": "INFO"}] * 30 + [{"job": "unknown"}] + [{"level": "INFO"}] * 30
+    texts = [json.dumps({"timestamp": "2026-03-10T12:00:00Z"} | each, indent=indent) + between for each in records]
+    blocks = ["".join(part).encode() for part in (texts[:30], texts[30:32], texts[32:])]
+    got = feed(parser_for(blocks[0]), blocks)
+    assert (len(got.rows), got.rejects.total()) == (len(records), 0)
+
+
 @pytest.mark.parametrize("source", [{}, {"format": "combined"}, {"type": "apache"}])
 def test_a_container_that_has_served_nothing_yet(source):
     early, late = wrapped(cri, ["/docker-entrypoint.sh: ready", *server_error()]), wrapped(cri, request())
