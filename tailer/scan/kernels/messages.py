@@ -62,16 +62,6 @@ def _letters(text: Bytes, at: int) -> int:
 
 
 @inlined
-def _plain_end(text: Bytes, at: int, end: int) -> int:
-    """The place after the last space that only letters and spaces lead up to. Most of a message is passed over so."""
-    if at + LANES > len(text):
-        return at + 1 if text[at] == SPACE else at
-    spaces = lanes_between(text, at, SPACE, SPACE)
-    length = min(lowest_bit(~(spaces | _letters(text, at))), end - at)
-    return at + bit_length(spaces & (1 << length) - 1)
-
-
-@inlined
 def _word_end(text: Bytes, at: int, end: int) -> tuple[int, bool]:
     """Also whether the word has a digit, a slash or an @."""
     start, variable = at, False
@@ -96,6 +86,24 @@ def _word_end(text: Bytes, at: int, end: int) -> tuple[int, bool]:
 def _write_variable(template: Bytes, length: int) -> int:
     template[length], template[length + 1] = OPEN_BRACE, CLOSE_BRACE
     return length + 2
+
+
+@inlined
+def _write_simple(text: Bytes, at: int, end: int, template: Bytes, length: int) -> tuple[int, int]:
+    """Take at once the next words that have only letters and digits, with their spaces. Returns `at` and `length`."""
+    if at + 2 * LANES > len(text):
+        return (at + 1, copy(text, at, at + 1, template, length)) if text[at] == SPACE else (at, length)
+    spaces = lanes_between(text, at, SPACE, SPACE) | lanes_between(text, at + LANES, SPACE, SPACE) << LANES
+    digits = lanes_between(text, at, ZERO, NINE) | lanes_between(text, at + LANES, ZERO, NINE) << LANES
+    size = min(lowest_bit(~(spaces | digits | _letters(text, at) | _letters(text, at + LANES) << LANES)), 62)
+    size = end - at if size >= end - at else bit_length(spaces & (1 << size) - 1)
+    digits, done = digits & (1 << size) - 1, 0
+    while digits != 0:
+        before = (digits & -digits) - 1
+        length = copy(text, at + done, at + bit_length(spaces & before), template, length)
+        length, done = _write_variable(template, length), min(lowest_bit(spaces & ~before), size)
+        digits &= -1 << done
+    return at + size, copy(text, at + done, at + size, template, length)
 
 
 @kernel
@@ -145,11 +153,12 @@ def write_template(text: Bytes, at: int, end: int, template: Bytes, length: int,
     end = _first_line_end(text, at, end) if json else end
     after_word = is_value = False
     while at < end and length < most:
-        stop = at if is_value and text[at] != SPACE else _plain_end(text, at, end)
-        if stop > at:
-            length, at, after_word, is_value = copy(text, at, stop, template, length), stop, False, False
-            if at == end or text[at] == SPACE:
-                continue
+        if not is_value or text[at] == SPACE:
+            stop, length = _write_simple(text, at, end, template, length)
+            if stop > at:
+                at, after_word, is_value = stop, False, False
+                if at == end or text[at] == SPACE or length >= most:
+                    continue
         byte = text[at]
         if byte == BACKSLASH and peek(text, at + 1, end) == QUOTE:
             at, byte = at + 1, QUOTE
