@@ -14,6 +14,9 @@ from logsketch.cli.sample.logs import SampleLogs
 from logsketch.cli.sample.traffic import Traffic
 from logsketch.config.settings import Settings
 from logsketch.exporters.text.explanation import sentences
+from logsketch.sketches.query.request import Query
+from logsketch.sketches.query.weighted import weighted_events
+from logsketch.sketches.store.store import Store
 from logsketch.tailer.files.finding import Finder
 from logsketch.tailer.ingest.ingest import ingest
 from support import programs
@@ -45,6 +48,16 @@ def rows_of(day, start, minutes, **where):
 def test_a_seeded_incident_is_traced_to_its_cause_and_start(past, tmp_path, seed):
     day, incident = with_incident(ordinary_day(TODAY, REQUESTS, seed + 1), seed)
     assert incident.is_told_by(logsketch.explain(store=with_day(past, tmp_path, day), **RANGE))
+
+
+def test_a_long_range_is_thinned_to_its_budget_and_keeps_its_totals(past):
+    days = [ordinary_day(number, REQUESTS, 0) for number in range(2, TODAY)]
+    query = Query(dataset="access", by=("status",), since=MONDAY, until=MONDAY + TODAY * DAY)
+    with Store.open(past) as store, store.read() as tx:
+        found = weighted_events(tx, query, rows=10_000)
+    assert len(found.events) < 12_000
+    assert found.weights.sum() == pytest.approx(sum(len(day.times) for day in days), rel=0.03)
+    assert found.weights[found.failed].sum() == sum(day.failed.sum() for day in days)
 
 
 def test_an_ordinary_day_has_no_change(past, tmp_path):
