@@ -62,7 +62,7 @@ def _families(templates: Mapping[Outline, Template]) -> Iterator[tuple[Outline, 
         named = sure and all(_follows_naming_word(templates[outline], index) for outline, index in members)
         if len(members) + (general in templates) >= (_SOME_NAMES if named else _MANY_WORDS):
             yield general, members
-        elif len(identifiers) >= (2 if sure and not any(map(_is_method, identifiers)) else _MANY_NAMES):
+        elif len(identifiers) >= (2 if sure else _MANY_NAMES):
             yield general, identifiers
         elif general in templates:
             covered = [(each, index) for each, index in members if _covers(templates[general], templates[each], index)]
@@ -88,12 +88,6 @@ def _generalisations(outline: Outline) -> Iterable[Outline]:
         first = place - (outline[place - 1 : place] == (VARIABLE,))
         last = place + (outline[place + 1 : place + 2] == (VARIABLE,))
         yield (*outline[:first], VARIABLE, *outline[last + 1 :])
-
-
-def _is_method(member: _Member) -> bool:
-    """A message that starts like `beforeCommit` mostly says where it is logged."""
-    outline, index = member
-    return index == 0 and outline[0].isalpha() and outline[0][0].islower()
 
 
 def _is_identifier(word: str) -> bool:

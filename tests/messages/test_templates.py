@@ -67,6 +67,15 @@ def test_marks_that_vary_make_no_variable():
     assert set(texts("[a]: Stopped", "[b] Stopped")) == {"[{}] Stopped"}
 
 
+@pytest.mark.parametrize(
+    "message", ["用户张三的订单17支付失败", "Zahlung für 'a' 17 geändert", "Open \\u0041 and é1 😀"]
+)
+def test_json_escapes_change_no_fingerprint(message):
+    record = {"@timestamp": "2026-03-10T12:00:00Z", "level": "WARN", "message": message}
+    escaped = json.dumps(record).replace("'", "\\u0027")
+    assert only(escaped)["message"] == only(json.dumps(record, ensure_ascii=False))["message"]
+
+
 def test_json_messages_end_with_their_first_line():
     record = {"@timestamp": "2026-03-10T12:00:00Z", "level": "WARN", "message": 'No user "mona" in 3 ms\nsecond line'}
     assert parse(json.dumps(record)).messages == ['No user "{}" in {} ms']
@@ -128,7 +137,6 @@ def test_a_few_ordinary_words_after_a_naming_word_are_names():
         ["maxSessionTimeout set to 1", "minSessionTimeout set to 1", "autopurge.purgeInterval set to 1"],
         ["zookeeper.pathStats.delay = 5", "zookeeper.maxBatchSize = 5", "job17", "a1 -> b2"],
         ["Using ShuffleConsumer: a.B@17", "Using ProcessTree: a.B@18"],
-        ["beforeExecute in the thread 17", "afterExecute in the thread 18"],
         ["Cleaning accumulator 17", "Cleaning compressor 18"],
         ["订单1支付失败", "订单2支付成功", "订单3未支付", "订单4已支付", "接続できません", "接続できました"],
         ["Login failure; uid=0 euid=0 tty=ssh", "Login failure; uid=0 euid=0 tty=ssh user=mona"],

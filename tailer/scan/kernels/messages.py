@@ -19,9 +19,10 @@ from ..state import (
     SPACE,
     ZERO,
 )
-from .text import copy, find, has, is_digit, is_letter, peek, token
+from .text import copy, find, four_hex_digits, has, is_digit, is_letter, peek, token
 
-_APOSTROPHE, _BACKTICK, _EQUALS, _CLOSE_PAREN, _LESS, _GREATER, _BAR, _SMALL_N, _SMALL_R = b"'`=)<>|nr"
+_APOSTROPHE, _BACKTICK, _EQUALS, _CLOSE_PAREN, _LESS, _GREATER, _BAR = b"'`=)<>|"
+_SMALL_N, _SMALL_R, _SMALL_U = b"nru"
 _SMALL_A, _SMALL_Z, _CAPITAL_A, _CAPITAL_Z = b"azAZ"
 _MARKS = (QUOTE, COMMA, SEMICOLON, OPEN_PAREN, _CLOSE_PAREN, _LESS, _EQUALS, _GREATER)
 _LOW_MARKS = (1 << SPACE + 1) - 1 | sum(1 << mark for mark in _MARKS)
@@ -133,24 +134,34 @@ def _enclosed_end(text: Bytes, at: int, end: int, after_word: bool) -> int:
     return at
 
 
-@kernel
-def _first_line_end(text: Bytes, at: int, end: int) -> int:
-    """In JSON, a message's further lines follow `\\n`."""
-    at = find(text, at, end, BACKSLASH)
-    while at < end and peek(text, at + 1, end) != _SMALL_N and peek(text, at + 1, end) != _SMALL_R:
-        at = find(text, min(at + 2, end), end, BACKSLASH)
-    return at
+@inlined
+def _write_utf8(code: int, target: Bytes, length: int) -> int:
+    following = (code >= 0x80) + (code >= 0x800)
+    target[length] = (0, 0xC0, 0xE0)[following] | code >> 6 * following
+    for place in range(1, following + 1):
+        target[length + place] = 0x80 | code >> 6 * (following - place) & 0x3F
+    return length + following + 1
 
 
 @kernel
-def write_template(text: Bytes, at: int, end: int, template: Bytes, length: int, limit: int, json: int) -> int:
-    """Append up to `limit` bytes of a message's template to the first `length` of `template`. Returns the new length.
+def _copy_first_line(text: Bytes, at: int, end: int, target: Bytes, length: int) -> int:
+    """Of a JSON string, in which `\\n` ends a line. A character that is written like `\\u00e9` becomes itself."""
+    while True:
+        escape = find(text, at, end, BACKSLASH)
+        length, kind = copy(text, at, escape, target, length), peek(text, escape + 1, end)
+        if escape == end or kind in (_SMALL_N, _SMALL_R):
+            return length
+        code, at = four_hex_digits(text, min(escape + 2, end), end)
+        is_surrogate = code >> 11 == 0xD800 >> 11
+        if kind == _SMALL_U and at == escape + 6 and code > QUOTE and code != BACKSLASH and not is_surrogate:
+            length = _write_utf8(code, target, length)
+        else:
+            at = min(escape + 2, end)
+            length = copy(text, escape, at, target, length)
 
-    Variable are: a word with a digit, a slash or an @; a word straight after `=` or `key:`; and what is in quotes,
-    in square or curly brackets, or in round ones straight after a word.
-    """
-    end, most = min(end, at + _LONGEST_MESSAGE), length + limit
-    end = _first_line_end(text, at, end) if json else end
+
+@kernel
+def _write_masked(text: Bytes, at: int, end: int, template: Bytes, length: int, most: int) -> int:
     after_word = is_value = False
     while at < end and length < most:
         if not is_value or text[at] == SPACE:
@@ -178,3 +189,18 @@ def write_template(text: Bytes, at: int, end: int, template: Bytes, length: int,
         length = copy(text, at, min(stop, at + most - length), template, length)
         at, after_word, is_value = stop, True, False
     return min(length, most)
+
+
+@inlined
+def write_template(text: Bytes, at: int, end: int, template: Bytes, length: int, limit: int, json: int) -> int:
+    """Append up to `limit` bytes of a message's template to the first `length` of `template`. Returns the new length.
+
+    Variable are: a word with a digit, a slash or an @; a word straight after `=` or `key:`; and what is in quotes,
+    in square or curly brackets, or in round ones straight after a word. The far end of `template` is used as scratch.
+    """
+    end = min(end, at + _LONGEST_MESSAGE)
+    if json and find(text, at, end, BACKSLASH) < end:
+        scratch = len(template) - _LONGEST_MESSAGE
+        end = _copy_first_line(text, at, end, template, scratch)
+        return _write_masked(template, scratch, end, template, length, length + limit)
+    return _write_masked(text, at, end, template, length, length + limit)
