@@ -45,6 +45,7 @@ _BREAK = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])|[A-Z](?=[A-Z][
 _SMALL, _CAPITAL = "b-df-hj-np-tv-xz", "B-DF-HJ-NP-TV-XZ"
 _THIRD_CONSONANT = re.compile(rf"(?<=[{_CAPITAL}{_SMALL}][{_SMALL}])[{_SMALL}]|(?<=[{_CAPITAL}]{{2}})[{_CAPITAL}]")
 _LONG_TOKEN = 20
+_MAY_NEED_MASKING = re.compile(rf"[^A-Za-z0-9. _-]|eyJ|\d\.\d|(?<![\w-])[\w-]{{{_LONG_TOKEN}}}")
 
 
 def without_query(text: str) -> str:
@@ -90,6 +91,8 @@ def without_tokens(text: str, shortest: int = 8) -> str:
 
 def masked(text: str) -> str:
     """For a name, such as a logger's or a browser's, in which only a long token can be told from an abbreviation."""
+    if not _MAY_NEED_MASKING.search(text):
+        return text
     return without_tokens(without_names(without_addresses(without_query(text))), _LONG_TOKEN)
 
 

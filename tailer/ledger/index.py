@@ -69,8 +69,8 @@ def intervals_of(times: NDArray[np.int64]) -> list[Interval]:
     if last - first <= DAY:
         return [(first, last + 1)]
     times = np.sort(times)
-    gaps = np.diff(times)
-    cuts = np.sort(gaps.argsort()[-_MOST_INTERVALS:])
+    gaps, most = np.diff(times), min(_MOST_INTERVALS, len(times) - 1)
+    cuts = np.sort(gaps.argpartition(-most)[-most:])
     return list(zip([first, *times[cuts + 1].tolist()], [*(times[cuts] + 1).tolist(), last + 1], strict=True))
 
 
