@@ -1,6 +1,5 @@
 """Where to cut plain logs, so that several processes can read them and each hour is sketched in one go."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from ...config.times import HOUR
@@ -9,6 +8,7 @@ from ..ledger.fingerprint import Fingerprint
 from ..parsing import Parser
 
 _PROBE = 1 << 12
+_GUESSES = 5
 
 
 def even_places(content: Content, parser: Parser, start: int, count: int) -> list[int]:
@@ -48,8 +48,18 @@ def _end(content: Content) -> int:
 
 
 def _place_of(content: Content, parser: Parser, time: int, start: int, end: int) -> int:
-    places = range(start, end, _PROBE)
-    return min(start + _PROBE * bisect_left(places, time, key=lambda at: time_at(content, parser, at)), end)
+    """A few steps guess from the times at both ends, which mostly is enough; the rest halve the range."""
+    earliest, latest, guesses = time_at(content, parser, start), time_at(content, parser, end), _GUESSES
+    if not earliest < time <= latest:
+        return start if time <= earliest else max(start, end)
+    while end - start > _PROBE:
+        share, guesses = (time - earliest) / (latest - earliest) if guesses > 0 else 0.5, guesses - 1
+        at = min(max(start + int(share * (end - start)), start + _PROBE // 2), end - _PROBE // 2)
+        if (found := time_at(content, parser, at)) < time:
+            start, earliest = at, found
+        else:
+            end, latest = at, found
+    return end
 
 
 def _start_of_hour(content: Content, parser: Parser, near: int, reach: int) -> int:
