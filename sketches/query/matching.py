@@ -61,11 +61,16 @@ class Rows:
                 self._columns[name] = column_of(self.query, name, self._stored).take(self.cells)
         return self._columns[name]
 
-    def _time_column(self, name: str) -> Column:
-        column = self._timeline.column(name, self._times)
+    def _column_at(self, name: str, rows: Ints) -> Column:
+        """Naming a period is slow, and a quiet day's table has 1,440 minutes for a question about one hour."""
+        named = name in self._columns or not is_time(name)
+        return self.column(name).take(rows) if named else self._time_column(name, rows)
+
+    def _time_column(self, name: str, rows: Ints | slice = slice(None)) -> Column:
+        column = self._timeline.column(name, self._times[rows])
         if self._ends is None or not (self.query.whole_periods and name in WITHIN_A_DAY):
             return column
-        hourless = (self._ends - self._starts)[self.cells] > HOUR
+        hourless = (self._ends - self._starts)[self.cells][rows] > HOUR
         return Column(np.where(hourless, len(column.values), column.codes), [*column.values, None])
 
     @cached_property
@@ -89,7 +94,7 @@ class Rows:
         if chosen.all():
             return group({name: self.column(name) for name in by}, len(chosen))
         rows = chosen.nonzero()[0]
-        found, size, keys = group({name: self.column(name).take(rows) for name in by}, len(rows))
+        found, size, keys = group({name: self._column_at(name, rows) for name in by}, len(rows))
         groups = np.full(len(chosen), DROP)
         groups[rows] = found
         return groups, size, keys
