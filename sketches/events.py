@@ -58,7 +58,7 @@ class Column:
         return cls.stacked(np.concatenate(codes), [column.values for column in columns], list(map(len, codes)))
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":
-        return Column(self.codes[rows], self.values)
+        return Column(_take(self.codes, rows), self.values)
 
     def renamed(self, values: Sequence[Value]) -> "Column":
         """The column with each value replaced by its counterpart in `values`, which need not be distinct."""
@@ -95,10 +95,10 @@ class Events:
     def take(self, rows: NDArray[Any] | slice) -> "Events":
         return Events(
             self.dataset,
-            self.times[rows],
+            _take(self.times, rows),
             {name: column.take(rows) for name, column in self.dimensions.items()},
-            {name: values[rows] for name, values in self.measures.items()},
-            None if self.visitors is None else self.visitors[rows],
+            {name: _take(values, rows) for name, values in self.measures.items()},
+            None if self.visitors is None else _take(self.visitors, rows),
         )
 
     def by_host(self) -> Iterator[tuple[Value, "Events"]]:
@@ -129,6 +129,11 @@ class Events:
             {name: numbers([part.measures.get(name) for part in parts]) for name in measures},
             numbers([part.visitors for part in parts]) if any(part.visitors is not None for part in parts) else None,
         )
+
+
+def _take(array: NDArray[Any], rows: NDArray[Any] | slice) -> NDArray[Any]:
+    """For row numbers, `take` is twice as fast as indexing."""
+    return array[rows] if isinstance(rows, slice) or rows.dtype == np.bool_ else array.take(rows)
 
 
 def rows_by_key(keys: NDArray[np.integer[Any]]) -> Iterator[tuple[int, Ints]]:
