@@ -16,6 +16,7 @@ from ..config.text import counted
 from ..exporters.web.server import ROUTES, Server
 from ..sketches.fleet.puller import Puller
 from ..sketches.health import Health
+from ..sketches.kernels import kernels
 from ..sketches.store.store import Store, StoreError
 from ..sketches.store.upkeep import upkeep
 from ..tailer.follow.follower import Follower
@@ -75,8 +76,9 @@ class Daemon:
                 self.settings, self._store, self.health, self._parsers, self._heartbeat, watcher.watch
             )
             stack.callback(self._follower.close)
+            kernels.link()  # A first compilation is part of starting, not a stall for the watchdog.
             if self.settings.sources:
-                kernel()  # A first compilation is part of starting, not a stall for the watchdog.
+                kernel()
             self.server.start()
             for service in self._services:
                 stack.callback(service.stop)

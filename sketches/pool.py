@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..config.errors import LogsketchError
+from .kernels import kernels
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -44,6 +45,7 @@ class WorkerPool:
         """Call `work` in each process, and give what it yields. No connection to the store survives a fork."""
         from multiprocessing.connection import wait
 
+        kernels.link()
         processes, shown = [], 0
         channels: list[Any] = []
         try:

@@ -89,6 +89,11 @@ class Kernels:
         engine.finalize_object()
         return engine, entries
 
+    def link(self) -> None:
+        """Load them now, as before a fork."""
+        with _linking:
+            assert self._linked
+
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("_"):
             raise AttributeError(name)

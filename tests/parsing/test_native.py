@@ -81,11 +81,12 @@ def test_a_cache_that_another_user_could_write_is_not_loaded(start, tmp_path, sh
 
 
 def test_the_cache_key_covers_all_that_the_kernels_import():
-    files = native.source_files("logsketch.tailer.scan.kernels.entry")
+    modules = "logsketch.tailer.scan.kernels.entry", "logsketch.sketches.kernels.arrays"
+    files = [file for module in modules for file in native.source_files(module)]
     outside = {
         name.name
         for file in files
-        if file.parent.name == "kernels" or file.stem in ("state", "ops")
+        if (file.parent.name == "kernels" and file.stem not in ("__init__", "arrays")) or file.stem in ("state", "ops")
         for node in ast.walk(ast.parse(file.read_text()))
         if isinstance(node, ast.ImportFrom) and node.level
         if file.parents[node.level - 1] / f"{node.module.replace('.', '/')}.py" not in files
