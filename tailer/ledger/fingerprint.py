@@ -61,8 +61,9 @@ class Fingerprint(msgspec.Struct, frozen=True, array_like=True):
         if self.length < HEAD:
             text = bytes(peek(0, min(length, HEAD)))
             head, lines = xxh3_64_intdigest(text), _line_marks(text)
-        passed = _MILESTONES[len(self.milestones) // 2 : bisect_right(_MILESTONES, length)]
-        milestones = self.milestones + b"".join(_mark(_window(peek, offset)) for offset in passed)
+        milestones = self.milestones
+        while (offset := _MILESTONES[len(milestones) // 2]) <= length:
+            milestones += _mark(_window(peek, offset))
         return Fingerprint(length, head, tail_hash(peek, length), lines, milestones)
 
     def is_at(self, peek: Peek) -> bool:
@@ -116,7 +117,7 @@ def tail_hash(peek: Peek, offset: int) -> int:
 
 
 def _window(peek: Peek, end: int) -> bytes | memoryview:
-    return peek(max(end - WINDOW, 0), min(end, WINDOW))
+    return peek(end - WINDOW, WINDOW) if end > WINDOW else peek(0, end)
 
 
 def _mark(text: bytes | memoryview) -> bytes:

@@ -37,7 +37,11 @@ class Segment(msgspec.Struct, frozen=True, array_like=True):
     times: tuple[Interval, ...]
     """These cover its events. There is more than one so that a wild date does not make it span years."""
 
-    def extended(self, events: int, times: Iterable[Interval]) -> "Segment":
+    def extended(self, events: int, times: Sequence[Interval]) -> "Segment":
+        if len(times) == len(self.times) == 1:  # The daemon comes here for each file in each turn.
+            ((first, last),), ((start, end),) = self.times, times
+            if first <= start <= last + DAY:
+                return replace(self, events=self.events + events, times=((first, max(last, end)),))
         near = joined((start, end + DAY) for start, end in (*self.times, *times))
         covered = [(start, end - DAY) for start, end in near]
         while len(covered) > _MOST_INTERVALS:
