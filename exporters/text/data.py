@@ -4,19 +4,17 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...config.text import printable
-from ...sketches.events import Ints
+from ...sketches.compiler import native
 from ...sketches.query.answer import Answer
 from ...sketches.query.figures import Field, Row
 from ...sketches.query.listing import Listing
 from .layout import sheet
 
+_LONGEST_NUMBER = len(f",{1 << 63}")
 _ARFF_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "%": "\\%"})
 
 
@@ -38,7 +36,7 @@ def as_csv(answer: Answer, figures: Sequence[str]) -> Iterator[str]:
     heads = [*answer.dimensions, *figures]
     yield _csv([heads])
     for page in _pages(answer):
-        yield _plain_csv(page, heads) or _csv(map(row.__getitem__, heads) for row in page)
+        yield _plain_csv(page, figures) or _csv(map(row.__getitem__, heads) for row in page)
 
 
 def _pages(answer: Answer) -> Iterable[Sequence[Row]]:
@@ -53,36 +51,14 @@ def _csv(lines: Iterable[Iterable[Field]]) -> str:
     return text.getvalue()
 
 
-def _plain_csv(page: Sequence[Row], heads: Sequence[str]) -> str | None:
-    """The same text straight from arrays, if no cell needs quoting. Each line is first padded with NULs."""
-    blocks: list[NDArray[Any]] = []
-    for name in heads:
-        if not isinstance(page, Listing) or (column := page.plain_column(name)) is None:
-            return None
-        blocks += [column if column.ndim == 2 else _digits(column), np.frombuffer(b",", np.uint8)]
-    blocks[-1] = np.frombuffer(b"\r\n", np.uint8)
-    lines = np.hstack([np.broadcast_to(block, (len(page), block.shape[-1])) for block in blocks])
-    return lines.tobytes().translate(None, b"\0").decode()
-
-
-def _digits(numbers: Ints) -> NDArray[np.uint8]:
-    """Numbers that are not negative, with NULs for leading zeros. Three digits are looked up at a time."""
-    triples = np.empty((len(numbers), (len(str(numbers.max())) + 2) // 3), np.uint32)
-    rest = numbers
-    for triple in triples.T[::-1]:
-        higher = rest // 1000
-        triple[:] = _triples().take(rest - 1000 * higher + 1000 * (higher > 0))
-        rest = higher
-    digits = triples.view(np.uint8)
-    digits[numbers == 0, -1] = ord("0")
-    return digits
-
-
-@cache
-def _triples() -> NDArray[np.uint32]:
-    """The numbers below 1,000 as the first digits of a number, and then as later ones."""
-    texts = [b"", *(b"%d" % number for number in range(1, 1000)), *(b"%03d" % number for number in range(1000))]
-    return np.array(texts, "S4").view(np.uint32)
+def _plain_csv(page: Sequence[Row], figures: Sequence[str]) -> str | None:
+    """The same text straight from arrays, if each row is an address and whole numbers."""
+    if not isinstance(page, Listing) or not (plain := page.plain(figures)):
+        return None
+    labels, numbers = plain
+    text = np.empty(labels.size + _LONGEST_NUMBER * numbers.size + 2 * len(page), np.uint8)
+    length = native.load(f"{__package__}.kernels.rows").write_rows(labels, numbers, len(page), text)
+    return str(text[:length].data, "ascii")
 
 
 def as_arff(answer: Answer, figures: Sequence[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Numbering and writing addresses, each of two words."""
+"""Numbering, writing and merging addresses, each of two words."""
 
 from ..compiler.machine import Bytes, HalfWords, Words, entry, inlined, kernel, mix, prefetch
 
@@ -6,6 +6,8 @@ _COLON, _DOT, _SLASH, _ZERO = b":./0"
 _TO_LETTERS = ord("a") - ord("9") - 1
 _ODD = 0x2545F4914F6CDD1D
 _BATCH = 64
+_SIGN = -1 << 63
+"""With this bit flipped, words compare as if they had no sign."""
 
 
 @entry
@@ -99,3 +101,23 @@ def write(addresses: Words, text: Bytes, width: int, networks: int) -> None:
         if networks:
             text[at] = _SLASH
             _write_octet(text, at + 1, 24 if is_ipv4 else 48)
+
+
+@entry
+def unite(left: Words, right: Words, united: Words, left_codes: Words, right_codes: Words) -> int:
+    """Merge two lists that are in order, give each address its place, and give the number of those."""
+    left_at = right_at = count = 0
+    while left_at < len(left_codes) or right_at < len(right_codes):
+        takes_left, takes_right = left_at < len(left_codes), right_at < len(right_codes)
+        if takes_left and takes_right:
+            word = 1 if left[2 * left_at] == right[2 * right_at] else 0
+            mine, theirs = left[2 * left_at + word] ^ _SIGN, right[2 * right_at + word] ^ _SIGN
+            takes_left, takes_right = mine <= theirs, theirs <= mine
+        if takes_left:
+            united[2 * count], united[2 * count + 1] = left[2 * left_at], left[2 * left_at + 1]
+            left_codes[left_at] = count
+        if takes_right:
+            united[2 * count], united[2 * count + 1] = right[2 * right_at], right[2 * right_at + 1]
+            right_codes[right_at] = count
+        left_at, right_at, count = left_at + takes_left, right_at + takes_right, count + 1
+    return count

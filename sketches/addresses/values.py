@@ -26,6 +26,7 @@ class Addresses(Sequence[Value]):
         self._names: dict[int, str] = {}
         """By their digests. A name's high word is `MISSING`, and so is that of null."""
         self._buckets = np.empty(0, np.int32)
+        self._is_sorted = False
         self._texts: Sequence[Value] = ()
         self._seed = int.from_bytes(os.urandom(7))
 
@@ -67,12 +68,12 @@ class Addresses(Sequence[Value]):
         return self._number(words)
 
     def _number(self, words: Ints) -> Ints:
-        if self._count + len(words) > len(self._words):
+        if self._count + len(words) >= len(self._words):
             known, room = self._words[: self._count], 1 << (self._count + len(words)).bit_length()
             self._words, self._buckets, self._count = np.empty((room, 2), np.int64), np.zeros(2 * room, np.int32), 0
             if len(known):
                 self._number(known)
-        codes = np.empty(len(words), np.int64)
+        codes, self._is_sorted = np.empty(len(words), np.int64), False
         self._count = _kernels.number(words, codes, self._words, self._count, self._buckets, self._seed)
         return codes
 
@@ -84,8 +85,10 @@ class Addresses(Sequence[Value]):
         found[likely] = [text in values for text in self.texts(likely)]
         return found
 
-    def order(self) -> Ints:
-        """The codes in order: addresses by number, then names, then null."""
+    def sort(self) -> Ints | None:
+        """Put them in order of their words, and give each old code's new one; or None if they are in order already."""
+        if self._is_sorted:
+            return None
         high, low = self._words[: self._count].view(np.uint64).T
         # One word orders nearly all, and sorting by it alone is several times quicker than by both.
         leading = np.where(high == 0, low >> np.uint64(1), high >> np.uint64(1) | np.uint64(1 << 63))
@@ -93,6 +96,28 @@ class Addresses(Sequence[Value]):
         same = np.diff(leading[order]) == 0
         tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if len(same) else order
         order[tied] = order[tied][np.lexsort((low[order[tied]], high[order[tied]]))]
+        self._become(self._words.take(order, axis=0))
+        codes = np.empty_like(order)
+        codes[order] = np.arange(len(order))
+        return codes
+
+    def unite(self, other: Self) -> tuple[Ints, Ints]:
+        """Take in another's values, and give the new codes of both. Both are sorted, so this needs no lookups."""
+        assert self._is_sorted and other._is_sorted
+        words = np.empty((len(self) + len(other), 2), np.int64)
+        codes = np.empty(len(self), np.int64), np.empty(len(other), np.int64)
+        self._become(words[: _kernels.unite(self._words, other._words, words, *codes)])
+        self._names |= other._names
+        return codes
+
+    def _become(self, words: Ints) -> None:
+        self._words, self._count, self._texts, self._is_sorted = words, len(words), (), True
+        self._buckets = np.empty(0, np.int32)
+
+    def order(self) -> Ints:
+        """Once they are sorted, the codes in the order to show: addresses by number, then names, then null."""
+        assert self._is_sorted
+        order = np.arange(self._count)
         named = order[len(order) - np.count_nonzero(self._words[: self._count, 0] == MISSING) :]
         named[:] = named[sorted(range(len(named)), key=[(not name, name) for name in self.texts(named)].__getitem__)]
         return order
@@ -107,10 +132,7 @@ class Addresses(Sequence[Value]):
     def plain_texts(self, codes: Ints) -> NDArray[np.uint8] | None:
         """A row of ASCII for each, padded with NULs; or None if any is a name or null."""
         words = self._words.take(codes, axis=0)
-        if (words[:, 0] == MISSING).any():
-            return None
-        texts = self._written(words)
-        return texts[:, : 8 * sum(eighth.any() for eighth in texts.view(np.int64).T)]
+        return None if (words[:, 0] == MISSING).any() else self._written(words)
 
     def _written(self, words: Ints) -> NDArray[np.uint8]:
         texts = np.zeros((len(words), _WIDTH), np.uint8)

@@ -67,7 +67,7 @@ def _address(array: Any) -> int:
     """Raises `TypeError` unless the array is contiguous."""
     if array.flags.writeable or not array.flags.c_contiguous:
         return ctypes.addressof(_NO_BYTES.from_buffer(array))
-    return array.ctypes.data  # Slower, but it takes an array over `bytes`.
+    return int(array.ctypes.data)  # Slower, but it takes an array over `bytes`.
 
 
 class Kernels:

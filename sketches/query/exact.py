@@ -1,9 +1,11 @@
 """Answering from a stream of events, exactly."""
 
+import pickle
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from ..events import Events
 from ..store.plan import EARLIEST, LATEST
@@ -22,8 +24,23 @@ class ExactAnswer:
 
     def __init__(self, query: Query, folder: Path) -> None:
         """`folder` is for the temporary files. Its owner deletes it after `answer`."""
-        self._query = query
+        self._query, self._folder = query, folder
         self._recordings = {_selection(each): Recording(each, folder) for each in reversed(_needed(query))}
+
+    def __getstate__(self) -> str:
+        """Through a file, which for so many bytes is several times quicker than a pipe."""
+        self._sort()  # While there is still a core for each process.
+        with NamedTemporaryFile(dir=self._folder, delete=False) as file:
+            pickle.dump(vars(self), file, pickle.HIGHEST_PROTOCOL)
+        return file.name
+
+    def __setstate__(self, path: str) -> None:
+        with Path(path).open("rb") as file:
+            vars(self).update(pickle.load(file))
+
+    def _sort(self) -> None:
+        for recording in self._recordings.values():
+            recording.sort()
 
     def add(self, events: Events) -> None:
         """The events have a `host` column."""
@@ -37,6 +54,7 @@ class ExactAnswer:
     def answer(self, *, totals: bool = False, lazy: bool = False) -> Answer:
         """With `lazy`, the rows may be a `Listing`."""
         query = self._query
+        self._sort()
         if query.pivot or not can_list(groups := self._groups(query)):
             return answer_from(self._groups, query, totals=totals)
         with ThreadPoolExecutor(1) as pool:

@@ -57,6 +57,16 @@ class Keys:
             self.addresses = Addresses(values.networks)
         return self.addresses.add(values, codes)
 
+    def sort(self) -> Ints | None:
+        """Prepare for `merge` and `order`. Gives each group's new number, if they change."""
+        return None if self.addresses is None else self.addresses.sort()
+
+    def merge(self, other: "Keys") -> tuple[Ints | None, Ints]:
+        """Gives the new numbers of its own groups, if they change, and those of the other's."""
+        if self.addresses is not None and other.addresses is not None:
+            return self.addresses.unite(other.addresses)
+        return None, self.number(other)
+
     def number(self, keys: "Collection[Key] | Keys") -> Ints:
         if isinstance(keys, Keys) and keys.addresses is not None and not self._numbers:
             return self._add(keys.addresses, slice(None))

@@ -48,12 +48,13 @@ class Listing(Sequence[Row]):
         readings = self.keys.take(self.numbers), {figure: each.bounded() for figure, each in self.figures.items()}
         return iter(as_rows(self.query, [readings], self.measures).values())
 
-    def plain_column(self, name: str) -> NDArray[Any] | None:
-        """A column as `Addresses.plain_texts` or as whole numbers, if it has such a form and no nulls."""
-        if name in self.query.by:
-            return None if self.keys.addresses is None else self.keys.addresses.plain_texts(self.numbers)
-        column = next((each for figure, each in self.figures.items() if figure.name == name and figure.is_whole), None)
-        return column.values if column and column.present.all() else None
+    def plain(self, names: Sequence[str]) -> tuple[NDArray[np.uint8], Ints] | None:
+        """`Addresses.plain_texts` and some figures, if the rows are of addresses and the figures all whole numbers."""
+        whole = {figure.name: each for figure, each in self.figures.items() if figure.is_whole and each.present.all()}
+        if self.keys.addresses is None or not whole.keys() >= set(names):
+            return None
+        texts = self.keys.addresses.plain_texts(self.numbers)
+        return None if texts is None else (texts, np.array([whole[name].values for name in names]))
 
 
 class ListedAnswer(Answer):

@@ -115,16 +115,32 @@ class Recording:
         if is_kept and len(values):
             self._values.setdefault(name, _Values(self.folder)).add(groups, values)
 
+    def sort(self) -> None:
+        """Put the groups in order, as merging and answering need them."""
+        self._renumber(self.keys.sort())
+
+    def _renumber(self, numbers: Ints | None) -> None:
+        if numbers is not None:
+            totals, values, self._totals, self._values = self._totals, self._values, {}, {}
+            self._take_in(totals, values, numbers)
+
     def merge(self, other: "Recording") -> None:
-        numbers = self.keys.number(other.keys)
+        self.sort()
+        other.sort()
+        own, numbers = self.keys.merge(other.keys)
+        self._renumber(own)
         self._check_size()
         self.measures |= other.measures
         self._needs = {}
         self.hints.merge(other.hints)
-        for total in other._totals:
-            total.merge(self._with_room(total), numbers, other.total(total))
-        for name, values in other._values.items():
-            self._values.setdefault(name, _Values(self.folder)).merge(values, numbers)
+        self._take_in(other._totals, other._values, numbers)
+
+    def _take_in(self, totals: dict[Total, Ints], values: dict[str, "_Values"], numbers: Ints) -> None:
+        """`numbers` has the number here of each of their groups. A total that lacks the last groups has none there."""
+        for total, amounts in totals.items():
+            total.merge(self._with_room(total), numbers[: len(amounts)], amounts)
+        for name, kept in values.items():
+            self._values.setdefault(name, _Values(self.folder)).merge(kept, numbers)
 
     def _check_size(self) -> None:
         if len(self.keys) > MAX_GROUPS:

@@ -92,7 +92,11 @@ class WriteTransaction(ReadTransaction):
 
     def change(self, changes: Iterable[Change]) -> None:
         """Raises Conflict."""
+        update = "UPDATE records SET checksum = ?, value = ? WHERE space = ? AND key = ? AND value = ?"
         for space, key, old, new in changes:
+            values = new and old is not ANY and (checksum(f"{space} {key}", new), new, space, key, old)
+            if values and self.db.execute(update, values).rowcount:
+                continue
             if old is not ANY and old != self.record(space, key):
                 raise Conflict(f"{self.path}: another writer changed the {space} record {key}")
             self.set_record(space, key, new)

@@ -13,7 +13,6 @@ from ..scan.tables import Interner, ShapeInterner
 from . import values
 from .agents import Agent, known_words
 from .countries import Countries
-from .messages import template_of
 from .overrides import Overrides
 from .routes import router
 
@@ -93,6 +92,7 @@ class Enricher:
 
     def messages(self, escaped: bool) -> Interner:
         """The table that gives each message's fingerprint, and then its text as the scanner has masked it."""
+        from .messages import template_of
 
         def interpret(raw: bytes) -> tuple[Value, ...]:
             text = values.text(raw, escaped)

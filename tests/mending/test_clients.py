@@ -2,9 +2,11 @@
 
 import csv
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_network
 from random import Random
+from statistics import median_low
 
 import pytest
 
@@ -77,3 +79,14 @@ def test_filters_sorting_pivots_and_networks(site, logged):
         for client, _ in logged
     )
     assert {row["network"]: row["requests"] for row in ask("network", by="network")} == networks
+
+
+def test_quantiles_follow_their_clients_when_workers_are_merged(site, logged):
+    sizes = defaultdict(list)
+    for client, size in logged:
+        sizes[client and str(client)].append(size)
+    ask = partial(library.query, store=site.store_path, from_logs=True, by="client", columns="size_p50,size_min")
+    assert {row["client"]: (row["size_p50"], row["size_min"]) for row in ask().rows} == {
+        client: (median_low(own), min(own)) for client, own in sizes.items()
+    }
+    assert ask(where="client=192.0.2.1").rows == []

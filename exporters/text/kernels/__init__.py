@@ -1,0 +1,1 @@
+"""Compiled loops for answers of very many rows."""
