@@ -64,12 +64,15 @@ class _Recogniser:
         resolver = Resolver(ua_parser.load_lazy_builtins())
         self._extractors = resolver.ua.extract, resolver.os.extract, resolver.de.extract
         # This extractor finds candidates by their literals, which is twenty times as fast as one alternation.
-        self._bots = UserAgentExtractor((f"({pattern})", "$1", None, None, None, None) for pattern in _bot_patterns())
+        patterns, unused = _bot_patterns(), (None, None, None, None)
+        self._bots = UserAgentExtractor((pattern, str(number), *unused) for number, pattern in enumerate(patterns))
+        # A pattern that captures takes three times the memory, so only the one that has matched is made to.
+        self._capturing = lru_cache(128)(lambda number: UserAgentExtractor([(f"({patterns[number]})", "$1", *unused)]))
 
     def __call__(self, text: str) -> Agent:
         found = [extract(text) for extract in self._extractors]
         browser, system, device = (each.family if each else UNKNOWN for each in found)
-        listed = self._bots.extract(text)
+        listed = (bot := self._bots.extract(text)) and self._capturing(int(bot.family)).extract(text)
         if listed or (device == _SPIDER and browser != "okhttp"):
             browser, system = _public(text, _bot_name(text, browser, listed.family if listed else ""), system)
             return Agent(browser, system, _SPIDER, "true")
