@@ -78,7 +78,8 @@ class Finder:
     def _without_unconfigured(self, paths: list[Path]) -> list[Path]:
         """Beside configured logs, others were left out for a reason: `init` omits those that repeat a proxy's."""
         patterns = [pattern for source in self._configured for pattern in source.paths]
-        if not any(covers(pattern, path) for pattern in patterns for path in paths):
+        is_live = any(_matches(path, pattern) for pattern in patterns for path in paths)
+        if not is_live and self._left_out.isdisjoint(paths):  # In a rotation, the configured log is away for a moment.
             return paths
         others = set(filterfalse(self._configured_source, paths))
         for path in sorted(others - self._left_out):
