@@ -12,7 +12,8 @@ run: .venv/installed
 
 ## Run the tests, on up to four cores; those that need a real server skip where it is missing.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	@# One process more than there are cores, since many tests wait for servers.
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import http.client
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -64,6 +65,11 @@ class Apache(Server):
         """The status and the body of one request."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
         try:
+            connection.sock = client = socket.socket()
+            client.settimeout(30)
+            # Loopback's own segments are larger than a small `SendBufferSize`, so each would wait for a delayed ACK.
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1460)
+            client.connect(("127.0.0.1", self.port))
             connection.request(method, path, headers=headers or {})
             response = connection.getresponse()
             return response.status, response.read()
