@@ -21,6 +21,7 @@ from ..exporters.web import api
 from ..exporters.web.messages import Refused, Request, Response, Routes
 from ..exporters.web.parameters import MAX_SECONDS, bounded_query, read_options
 from ..sketches.query.asking import REPORTS
+from ..sketches.query.exact import compile_kernels
 from ..sketches.query.request import option, whole_number
 
 MAX_LINES = 10_000
@@ -53,6 +54,7 @@ def _ask_logs(request: Request, options: dict[str, Any]) -> Any:
         if options.pop(name, False):
             raise UsageError(f"--{name} does not go with --from-logs")
     totals = options.pop("totals", False)
+    compile_kernels()
     return _in_a_process("asking:ask_logs", request.settings, bounded_query(request, options), totals)
 
 

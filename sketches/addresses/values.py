@@ -14,7 +14,7 @@ from ..events import MISSING, Column, Ints, Value
 
 _WIDTH = 48
 """Bytes that have room for any address or network."""
-_kernels = native.load(f"{__package__}.kernels")
+kernels = native.load(f"{__package__}.kernels")
 
 
 class Addresses(Sequence[Value]):
@@ -74,7 +74,7 @@ class Addresses(Sequence[Value]):
             if len(known):
                 self._number(known)
         codes, self._is_sorted = np.empty(len(words), np.int64), False
-        self._count = _kernels.number(words, codes, self._words, self._count, self._buckets, self._seed)
+        self._count = kernels.number(words, codes, self._words, self._count, self._buckets, self._seed)
         return codes
 
     def among(self, values: Collection[Value]) -> NDArray[np.bool_]:
@@ -106,7 +106,7 @@ class Addresses(Sequence[Value]):
         assert self._is_sorted and other._is_sorted
         words = np.empty((len(self) + len(other), 2), np.int64)
         codes = np.empty(len(self), np.int64), np.empty(len(other), np.int64)
-        self._become(words[: _kernels.unite(self._words, other._words, words, *codes)])
+        self._become(words[: kernels.unite(self._words, other._words, words, *codes)])
         self._names |= other._names
         return codes
 
@@ -136,7 +136,7 @@ class Addresses(Sequence[Value]):
 
     def _written(self, words: Ints) -> NDArray[np.uint8]:
         texts = np.zeros((len(words), _WIDTH), np.uint8)
-        _kernels.write(words, texts, _WIDTH, self.networks)
+        kernels.write(words, texts, _WIDTH, self.networks)
         return texts
 
 

@@ -183,7 +183,7 @@ def _build(module: str, path: Path) -> bytes:
             fcntl.flock(held.enter_context(path.with_name("lock").open("w")), fcntl.LOCK_EX)
         if code := _read(path):
             return code
-        log.info("Compiling for this machine. This happens once, and takes some seconds.")
+        _announce()
         code = _compile(module)
         try:
             _refuse_shared(path.parent.stat())
@@ -194,6 +194,11 @@ def _build(module: str, path: Path) -> bytes:
         except OSError as error:
             log.warning("Cannot save it in %s (%s), so every start will compile it.", path.parent, error.strerror)
         return code
+
+
+@cache
+def _announce() -> None:
+    log.info("Compiling for this machine. This happens once, and takes some seconds.")
 
 
 def _compile(module: str) -> bytes:

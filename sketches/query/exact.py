@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from ..addresses import values as addresses
 from ..events import Events
 from ..store.plan import EARLIEST, LATEST
+from . import recording
 from .answer import Answer, answer_from
 from .columns import wanted_figures
 from .dimensions import stored_dimensions
@@ -39,17 +41,17 @@ class ExactAnswer:
             vars(self).update(pickle.load(file))
 
     def _sort(self) -> None:
-        for recording in self._recordings.values():
-            recording.sort()
+        for each in self._recordings.values():
+            each.sort()
 
     def add(self, events: Events) -> None:
         """The events have a `host` column."""
-        for recording in self._recordings.values():
-            recording.add(events)
+        for each in self._recordings.values():
+            each.add(events)
 
     def merge(self, other: "ExactAnswer") -> None:
-        for selection, recording in self._recordings.items():
-            recording.merge(other._recordings[selection])
+        for selection, each in self._recordings.items():
+            each.merge(other._recordings[selection])
 
     def answer(self, *, totals: bool = False, lazy: bool = False) -> Answer:
         """With `lazy`, the rows may be a `Listing`."""
@@ -64,6 +66,12 @@ class ExactAnswer:
 
     def _groups(self, query: Query) -> ExactGroups:
         return ExactGroups(query, lambda each: self._recordings[_selection(each)])
+
+
+def compile_kernels() -> None:
+    """Have the kernels in the cache, before a process that has little time needs them."""
+    recording.kernels.link()
+    addresses.kernels.link()
 
 
 def range_to_read(query: Query) -> tuple[int, int]:
