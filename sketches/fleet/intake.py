@@ -12,7 +12,7 @@ from ..periods import Level
 from ..rollups import is_plain
 from ..store import attachments, editing, edits, lineage, replication
 from ..store.parameters import SketchParameters
-from ..store.pieces import Outdated
+from ..store.pieces import Written
 from ..store.store import Store, WriteTransaction
 from .frames import MAX_REVISION, Attached, Frame, Item, Mark, Row
 from .validation import IncomingOrigin, editor_for
@@ -58,7 +58,7 @@ class Intake:
         origin = self._claim(tx, revision)
         # A revision may have several rows for one period, so decide on each period before storing any of it.
         lacking: dict[tuple[object, ...], bool] = {}
-        outdated: Outdated = set()
+        written = Written()
         for item in items:
             if isinstance(item, Mark):
                 lineage.add_run(tx, origin, lineage.Run(revision, item.token, item.horizon))
@@ -67,7 +67,7 @@ class Intake:
             elif revision > self._may_hold or lacking.setdefault(
                 (item.dataset, item.rollup, item.period), not replication.holds(tx, origin, item.delta, revision)
             ):
-                self._take_row(tx, origin, item, outdated)
+                self._take_row(tx, origin, item, written)
 
     def _take_attachment(self, tx: WriteTransaction, origin: int, item: Attached, is_new: bool) -> None:
         if not any(
@@ -77,7 +77,7 @@ class Intake:
         if item.topic == edits.TOPIC and is_new:
             editing.apply(tx, origin, replace(edits.decode(item.value), revision=item.revision))
 
-    def _take_row(self, tx: WriteTransaction, origin: int, row: Row, outdated: Outdated) -> None:
+    def _take_row(self, tx: WriteTransaction, origin: int, row: Row, written: Written) -> None:
         if row.first < row.revision and any(
             editing.would_undo(tx, origin, each, row.delta, row.first) for each in self._deletions
         ):
@@ -85,7 +85,7 @@ class Intake:
                 self.days_kept.add(row.start)
             return  # The rows that it would replace stay.
         if delta := self._editor.edited(row.delta, row.revision):
-            replication.put_row(tx, origin, delta, row.first, row.revision, outdated)
+            replication.put_row(tx, origin, delta, row.first, row.revision, written)
             self._rows += 1
 
     def _claim(self, tx: WriteTransaction, revision: int) -> int:

@@ -1,6 +1,7 @@
 """Stored tables of cells, and the rules by which they replace each other."""
 
 import sqlite3
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -18,9 +19,6 @@ FLEET = 0
 
 _LARGE = 1 << 20
 """From this size a payload is read and written as a blob, which spares SQLite's own copies of it."""
-Outdated = set[tuple[int, Period]]
-"""The rollups' periods whose summaries one revision has dropped already, with those of the periods around them."""
-
 
 COLUMNS = "id, start, origin, kind, revision, events, size, first"
 CHECK_SUM = "id + rollup + level + start + origin + kind + revision + first + events + size"
@@ -37,6 +35,7 @@ class Kind(IntEnum):
 
 
 _KINDS = {int(kind): kind for kind in Kind}
+_STALE = f"kind = {Kind.SUMMARY:d} AND origin IN ({FLEET}, ?)"
 
 
 class Origin(NamedTuple):
@@ -86,6 +85,29 @@ class Piece(NamedTuple):
     def correction_group(self) -> int | None:
         """The group of a correction that has not been finalised."""
         return -1 - self.revision if self.revision < 0 else None
+
+
+@dataclass
+class Written:
+    """What one revision has stored so far. Its rows come a period at a time, and a quiet one's share their table."""
+
+    outdated: set[tuple[int, Period]] = field(default_factory=set)
+    """The rollups' periods whose summaries it has dropped already, with those of the periods around them."""
+    period: Period | None = None
+    vacant: set[int] = field(default_factory=set)
+    """The rollups that have no piece inside `period`."""
+    payload: tuple[bytes, int] | None = None
+    """The last of `period`, and its number."""
+
+    def turn_to(self, db: sqlite3.Connection, period: Period) -> None:
+        if period != self.period:
+            held = "SELECT 1 FROM pieces INDEXED BY pieces_by_time WHERE rollup = rollups.id"
+            none = " AND ".join(
+                f"NOT EXISTS ({held} AND level = {level} AND start >= ?1 AND start < ?2)"
+                for level in range(period.level + 1)
+            )
+            rows = db.execute(f"SELECT id FROM rollups WHERE {none}", (period.start, period.end))
+            self.period, self.vacant, self.payload = period, {number for (number,) in rows}, None
 
 
 def checksum(label: str, payload: bytes) -> int:
@@ -155,20 +177,20 @@ def put(
     kind: Kind,
     revision: int,
     first: int | None = None,
-    outdated: Outdated | None = None,
+    written: Written | None = None,
 ) -> None:
     """Store a piece. A row replaces only the revisions that were merged into it.
 
     Earlier ones had expired where it was made, and a store with a longer retention keeps them.
     """
     period, first = delta.period, revision if first is None else first
-    if first < revision:
-        _delete(db, rollup, period, "origin = ? AND revision >= ? AND revision < ?", (origin, first, revision))
+    written = written or Written()
     if kind != Kind.SUMMARY:
-        others = "SELECT 1 FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? LIMIT 1"
-        alone = not db.execute(others, (rollup.id, *map(int, period))).fetchone()
-        outdate(db, rollup, period, origin, outdated, settled=alone)
-    payload = _keep(db, period, origin, delta.payload)
+        written.turn_to(db, period)
+        _make_way(db, rollup, period, origin, range(first, revision), written)
+    if not written.payload or written.payload[0] != delta.payload:
+        written.payload = delta.payload, _keep(db, period, origin, delta.payload)
+    payload = written.payload[1]
     check = checksum(piece_label(rollup, period, delta.events), delta.payload)
     summed = (rollup.id, *period, origin, kind, revision, delta.events, len(delta.payload))
     (number,) = db.execute("SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'pieces'").fetchone()
@@ -176,6 +198,23 @@ def put(
         "INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (number, *map(int, summed), check, payload, first, number + sum(summed) + first),
     )
+
+
+def _make_way(
+    db: sqlite3.Connection, rollup: StoredRollup, period: Period, origin: int, replaced: range, written: Written
+) -> None:
+    """Drop the rows that a new one replaces, and the summaries that lack it."""
+    if rollup.id in written.vacant:
+        written.vacant.remove(rollup.id)
+        _outdate_around(db, rollup, period, origin, written)
+        return
+    if replaced:
+        _delete(
+            db, rollup, period, "origin = ? AND revision >= ? AND revision < ?", (origin, replaced.start, replaced.stop)
+        )
+    others = "SELECT 1 FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? LIMIT 1"
+    alone = not db.execute(others, (rollup.id, *map(int, period))).fetchone()
+    _outdate(db, rollup, period, origin, written, settled=alone)
 
 
 def _keep(db: sqlite3.Connection, period: Period, origin: int, payload: bytes) -> int:
@@ -207,15 +246,15 @@ def daily_sizes(db: sqlite3.Connection, before: int, days: int) -> list[int]:
 def remove(db: sqlite3.Connection, piece: Piece) -> None:
     db.execute("DELETE FROM pieces WHERE id = ?", (piece.id,))
     if piece.kind != Kind.SUMMARY:
-        outdate(db, piece.rollup, piece.period, piece.origin)
+        _outdate(db, piece.rollup, piece.period, piece.origin, Written())
 
 
-def outdate(
+def _outdate(
     db: sqlite3.Connection,
     rollup: StoredRollup,
     period: Period,
     origin: int,
-    outdated: Outdated | None = None,
+    written: Written,
     *,
     settled: bool = False,
 ) -> None:
@@ -223,24 +262,31 @@ def outdate(
 
     A period that is `settled` holds one piece, so only the periods around it need the note.
     """
-    stale = f"kind = {Kind.SUMMARY:d} AND origin IN ({FLEET}, ?)"
-    _delete(db, rollup, period, stale, (origin,))
-    due = [] if settled else [period]
-    outdated = set() if outdated is None else outdated
-    if (key := (rollup.id, Period.around(period.level.coarser, period.start))) not in outdated:
-        outdated.add(key)
-        due += (parents := period.and_parents()[1:])
+    _delete(db, rollup, period, _STALE, (origin,))
+    _outdate_around(db, rollup, period, origin, written)
+    if not settled:
+        _add_chores(db, rollup, [period])
+
+
+def _outdate_around(
+    db: sqlite3.Connection, rollup: StoredRollup, period: Period, origin: int, written: Written
+) -> None:
+    if (key := (rollup.id, Period.around(period.level.coarser, period.start))) not in written.outdated:
+        written.outdated.add(key)
+        parents = period.and_parents()[1:]
         db.executemany(
-            f"DELETE FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? AND {stale}",
+            f"DELETE FROM pieces INDEXED BY pieces_by_time WHERE rollup = ? AND level = ? AND start = ? AND {_STALE}",
             [(rollup.id, *parent, origin) for parent in parents],
         )
-    if due:
-        db.executemany(
-            "INSERT INTO chores VALUES (?, ?, ?, ?, NULL)"
-            " ON CONFLICT (level, start, rollup)"
-            " DO UPDATE SET due = excluded.due, seen = NULL WHERE due > excluded.due",
-            [(*each, rollup.id, each.end) for each in due],
-        )
+        _add_chores(db, rollup, parents)
+
+
+def _add_chores(db: sqlite3.Connection, rollup: StoredRollup, periods: list[Period]) -> None:
+    db.executemany(
+        "INSERT INTO chores VALUES (?, ?, ?, ?, NULL)"
+        " ON CONFLICT (level, start, rollup) DO UPDATE SET due = excluded.due, seen = NULL WHERE due > excluded.due",
+        [(*each, rollup.id, each.end) for each in periods],
+    )
 
 
 def _delete(db: sqlite3.Connection, rollup: StoredRollup, period: Period, where: str, values: tuple[int, ...]) -> None:

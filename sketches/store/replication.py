@@ -84,11 +84,11 @@ def holds(tx: ReadTransaction, origin: int, delta: Delta, revision: int) -> bool
 
 
 def put_row(
-    tx: WriteTransaction, origin: int, delta: Delta, first: int, revision: int, outdated: pieces.Outdated
+    tx: WriteTransaction, origin: int, delta: Delta, first: int, revision: int, written: pieces.Written
 ) -> None:
     """Store a row that another store has made. Revision 0 is a finalised correction's."""
     rollup = tx.add_rollup(delta.dataset, delta.rollup)
-    pieces.put(tx.db, rollup, delta, origin, Kind.ROW if revision else Kind.CORRECTION, revision, first, outdated)
+    pieces.put(tx.db, rollup, delta, origin, Kind.ROW if revision else Kind.CORRECTION, revision, first, written)
 
 
 def advance(tx: WriteTransaction, origin: int, before: int, revision: int) -> None:
@@ -113,9 +113,9 @@ def start_again(tx: WriteTransaction, origin: Origin, kept: list[Piece]) -> Orig
     """Dismiss an origin but for some rows, which go to a copy of it that has yet to be received."""
     tx.update_origin(origin.id, uuid=os.urandom(16).hex(), leaving=True, own=False)
     number = tx.add_origin(origin.host, own=False, uuid=origin.uuid)
-    outdated: pieces.Outdated = set()
+    written = pieces.Written()
     for row in kept:
-        put_row(tx, number, tx.delta(row), row.first, row.revision, outdated)
+        put_row(tx, number, tx.delta(row), row.first, row.revision, written)
         tx.remove(row)
     return next(each for each in tx.origins() if each.id == number)
 

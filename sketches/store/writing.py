@@ -121,10 +121,10 @@ class WriteTransaction(ReadTransaction):
     def revise(self, origin: int, deltas: Iterable[Delta], first: int | None = None) -> int:
         """Store rows as an origin's next revision. With `first`, they replace its rows from that revision on."""
         revision = self.next_revision(origin)
-        outdated: pieces.Outdated = set()
+        written = pieces.Written()
         for delta in filter(None, map(Editor(standing_redactions(self)).edited, deltas)):
             rollup = self.add_rollup(delta.dataset, delta.rollup)
-            pieces.put(self.db, rollup, delta, origin, Kind.ROW, revision, first, outdated)
+            pieces.put(self.db, rollup, delta, origin, Kind.ROW, revision, first, written)
         return revision
 
     def replace_rows(self, rows: Sequence[Piece], merged: Delta) -> None:
