@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -26,8 +27,8 @@ class EarlierDays:
     def __init__(self, tables: DayTables) -> None:
         self._tables = tables
         self._day = 0
-        self._scores: dict[tuple[str, str], Counter[Value]] = {}
-        """Of the days before `_day`, by dataset and dimension."""
+        self._scores: dict[tuple[str, str], dict[Value, int]] = {}
+        """Of the days before `_day`, by dataset and dimension, highest first."""
         self._counts: dict[tuple[str, str, int], Counter[Value]] = {}
 
     def familiar(self, dataset: str, period: Period) -> Familiar:
@@ -41,9 +42,9 @@ class EarlierDays:
             self._day, self._scores = day, {}
             self._counts = {key: each for key, each in self._counts.items() if day - _DAYS * DAY <= key[2] < day}
         if (dataset, name) not in self._scores:
-            self._scores[dataset, name] = self._score(dataset, name)
+            self._scores[dataset, name] = dict(self._score(dataset, name).most_common())
         scores = self._scores[dataset, name]
-        heavy = [value for value, _ in scores.most_common(most)]
+        heavy = list(islice(scores, most))
         if name not in DATASETS[dataset].keep_new:
             return heavy
         ranked = (

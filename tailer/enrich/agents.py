@@ -27,14 +27,14 @@ _TOOLS = (
     "WindowsPowerShell", "^Lua", "Overcast/[0-9.]+ Podcast Sync",
     "^masscan", "^Nmap", "^sqlmap", "Datadog", "^Gatus", "Elastic-Heartbeat", "NewRelic", "^AlwaysOn", "Nagios",
     "Icinga", "PRTG", "Site24x7", "Azure Traffic Manager",
-    "(?i:health[ -]?check(?:er)?|uptime|synthetic|monitor(?:ing)?\\b)",
+    "(?i:health[ -]?check(?:er)?|uptime|synthetic|(?:monitoring|monitor)\\b)",
 )  # fmt: skip
 _ALSO_PEOPLE = {r"Overcast\/", "Amazon CloudFront", "okhttp"}
 """Listed as crawlers, though they are a player, a stand-in for all of a site's visitors, and Android apps' library."""
 _LINK = re.compile(r"(?:https?://|www\.)[^\s;)]*|(?<![\w.+-])[\w.+-]+(?:@[\w.-]+|\.[a-z]{2,6}/[a-z][^\s;)]*)")
 _NAME = re.compile(r"\w[\w .!'-]*[\w!]")
 _NO_NAME = re.compile(
-    r"(?i)(?:\w{2,3} )?(?:web)?(?:(?:ro)?bot|spider|crawl(?:er|ing)?)|monitor(?:ing)?|uptime|compatible"
+    r"(?i)(?:\w{2,3} )?(?:web)?(?:(?:ro)?bot|spider|crawl|crawler|crawling)|monitor|monitoring|uptime|compatible"
 )
 _PRODUCT = re.compile(r"(?:^|(?<=[;( ]))([A-Za-z][\w.!-]*\w)(?=/v?\d)|compatible; *([A-Za-z][\w .!-]*\w)|^([\w.-]+)")
 _BROWSERS_PRODUCT = re.compile(r"Mozilla|AppleWebKit|Chrome|Safari|Gecko|Firefox|Version|Mobile|Edg|Trident|MSIE.*")
@@ -42,6 +42,7 @@ _SUSPECT = re.compile("[@?%=]|eyJ|::|0{12}")
 _TOKEN = re.compile(r"(?<![\w.-])[\w.-]*0{12}[\w.-]*")
 """The scanner has turned it into zeros."""
 _EITHER_CASE = re.compile(r"(?i)\[([a-z])\1\]")
+_WORD_IN_PATTERN = re.compile(r"\\.|([A-Za-z]+)(?:(?=([0-9 /_;-]|\\[./d])(?![?*{])))?")
 _masked = lru_cache(1024)(masked)
 
 
@@ -88,14 +89,18 @@ def _bot_patterns() -> list[str]:
 
 
 def known_words() -> Iterator[str]:
-    """The words that any pattern looks for. An agent's other words matter only if they are taken as a name."""
+    """The words that any pattern looks for. An agent's other words matter only if they are taken as a name.
+
+    One that no letter can follow comes with a space after it.
+    """
     from ua_parser import load_lazy_builtins
 
     own = (_NO_NAME.pattern, _BROWSERS_PRODUCT.pattern, *_bot_patterns())
     patterns = [(each.regex, bool(getattr(each, "flags", 0))) for group in load_lazy_builtins() for each in group]
     for pattern, any_case in (*patterns, *((each, "(?i" in each) for each in own)):
-        for word in re.findall(r"\\.|([A-Za-z]+)", _EITHER_CASE.sub(r"\1", pattern)):
-            yield from (word, word.lower(), word.capitalize()) if any_case or len(word) > 3 else (word,)
+        for word, ended in _WORD_IN_PATTERN.findall(_EITHER_CASE.sub(r"\1", pattern)):
+            spellings = (word, word.lower(), word.capitalize()) if any_case or len(word) > 3 else (word,)
+            yield from (f"{each} " if ended else each for each in spellings)
 
 
 def _public(text: str, *names: str) -> list[str]:

@@ -103,7 +103,7 @@ class _FloodInterner(Interner):
 
     def _hide_words(self) -> None:
         for word in self._words():
-            if len(word) >= WORD_PARTS[0]:
+            if len(word.rstrip()) >= WORD_PARTS[0]:
                 bit = int.from_bytes(word[: WORD_PARTS[-1]].encode(), "little") * WORD_FACTOR % 2**64 >> 64 - WORD_BITS
                 self.table.known_words[bit >> 3] |= 1 << (bit & 7)
         self.table.shapes, self.table.hides_words = self._shapes.table.address, True

@@ -33,9 +33,11 @@ def _hide_ids(text: Bytes, first: int, end: int, shape: Bytes) -> None:
 
 @inlined
 def _is_known(table: Table, text: Bytes, start: int, end: int) -> bool:
+    """Whether a piece of a word, with a space after it, is known."""
     for at in range(start, end):
+        rest = word_at(text, at, end) | (SPACE << 8 * (end - at) if end - at < 8 else 0)
         for length in WORD_PARTS:
-            bit = word_at(text, at, min(at + length, end)) * WORD_FACTOR >> 64 - WORD_BITS & (1 << WORD_BITS) - 1
+            bit = (rest & (1 << 8 * length) - 1) * WORD_FACTOR >> 64 - WORD_BITS & (1 << WORD_BITS) - 1
             if table.known_words[bit >> 3] >> (bit & 7) & 1:
                 return True
     return False
