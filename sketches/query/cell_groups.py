@@ -15,6 +15,7 @@ from ..store.store import ReadTransaction
 from ..summary.cells import Cells
 from ..summary.decoding import Packed
 from ..summary.grouping import DROP, add_up
+from .columns import needs_sketches
 from .folds import Folds
 from .hints import Hints
 from .matching import Key, Rows, check_deadline, in_rounds
@@ -26,6 +27,8 @@ from .timeline import Timeline
 
 _REMEMBERED = 16_000_000
 """Cells whose groups, of a byte or two each, are kept from counting for merging. The others are grouped again."""
+_HELD_CHUNKS = 4
+"""Up to this many chunks' worth of tables are kept from counting for merging. More are read again."""
 _DEFERRED_CHUNKS = 12
 """Deferred KLLs hold on to a part of their tables, so a query of more chunks' worth merges them as it goes."""
 
@@ -45,6 +48,9 @@ class CellGroups:
         self._tx, self._timeline, self._chunks = tx, Timeline(query), in_chunks(pieces, query.chunk_bytes)
         self._numbers = defaultdict[Key, int](count().__next__)
         self._remembered: dict[int, tuple[Ints, Selection | None]] = {}
+        self._size = sum(piece.size for piece in pieces) / query.chunk_bytes
+        """In chunks' worth."""
+        self._held: dict[int, Packed | Selection] = {}
         self._last_chunk = np.zeros(0, np.int64)
         self.folds = Folds(query)
         self.loose = Counter[Key]()
@@ -66,6 +72,8 @@ class CellGroups:
             hints.see(chunk.rows, matched=bool(size))
             if chunk.is_read:
                 self.folds.add(chunk)
+                if len(self._chunks) > 1 and self._size <= _HELD_CHUNKS and needs_sketches(query):
+                    self._held[index] = chunk.tables
                 if (
                     isinstance(chunk.rows.cells, slice)
                     and (room := room - len(chunk.counts) * (8 if chunk.selection else 1)) > 0
@@ -98,8 +106,7 @@ class CellGroups:
 
         `defer` is for a caller that reads their figures and lets them go: KLLs are then merged only if one needs them.
         """
-        size = sum(piece.size for pieces in self._chunks for piece in pieces)
-        defer &= size <= _DEFERRED_CHUNKS * self._timeline.query.chunk_bytes
+        defer &= self._size <= _DEFERRED_CHUNKS
         keys = {self._numbers[key]: key for key in wanted if key in self._numbers}
         is_wanted = np.zeros(len(self._numbers) + 1, np.bool_)
         is_wanted[list(keys)] = True
@@ -122,7 +129,8 @@ class CellGroups:
             places = np.full(len(active), DROP)
             places[present] = np.arange(len(present))
             parts = [(carried[0], places[carried[1]])] if carried else []
-            parts += _parts(selection or self._tx.packed(pieces), rows, places[numbers], needed, defer)
+            tables = self._held.pop(index, selection) or self._tx.packed(pieces)
+            parts += _parts(tables, rows, places[numbers], needed, defer)
             merged, finished = Merged.regroup(parts, len(present), exact), self._last_chunk[present] == index
             done = present[finished]
             yield dict(zip(map(keys.__getitem__, done.tolist()), places[done].tolist(), strict=True)), merged

@@ -124,3 +124,21 @@ def test_a_busy_range_is_read_by_weeks_until_a_late_line_changes_one(tmp_path, m
     check(events.times.tolist(), [-4, 0, 8])
     save(settings, some_events([late]))
     check([*events.times.tolist(), late], [-4, 0])
+
+
+def test_a_value_that_repeats_is_found_across_sketched_and_small_cells(tmp_path):
+    settings = Settings(store=tmp_path)
+    events = random_events(3, 30_000, MARCH, MARCH + 3 * HOUR)
+    sizes = events.measures["size"]
+    sizes[::3] = 10_007
+    save(settings, events)
+    (row,) = ask(settings, where="method=GET,POST,HEAD", quantiles="0.5,0.99").rows
+    assert row["size_p50"] == sorted(sizes)[15_000] == 10_007
+    assert row["size_p99"] == pytest.approx(sorted(sizes)[29_699], rel=0.016)
+
+
+def test_sorting_by_what_was_never_logged_says_so(tmp_path):
+    save(Settings(store=tmp_path), some_events([MARCH] * 3, route=["/a", "/b", "/b"], size=[1, 2, 3]))
+    question = ["query", "--store", tmp_path, "--by", "route", "--sort"]
+    assert "not sorted by it" in logsketch(*question, "duration_p99").stderr
+    assert "not sorted by it" not in logsketch(*question, "bytes").stderr
