@@ -29,8 +29,7 @@ class SampleMerger:
         for payload in filter(is_sampled, payloads):
             self._sample.add(payload)
         if complete := [place for place, payload in enumerate(payloads) if not is_sampled(payload)]:
-            tables = Packed([payloads[place] for place in complete])
-            events, precision = _events_of(tables, [periods[place] for place in complete])
+            events, precision = _events_of(Packed([payloads[at] for at in complete]), [periods[at] for at in complete])
             outcomes, sketches = DATASETS[self._dataset].outcomes, self._settings.sketches
             self._sample.add(encode(draw(events, self._level, outcomes, sketches.pin, precision or sketches.precision)))
 
@@ -74,7 +73,7 @@ def _events_of(tables: Packed, periods: Sequence[Period]) -> tuple[Events, int |
         found[rows] = values.values[values.edges[owners[rows]] + places[rows]]
         return found
 
-    dimensions = {name: column.take(owners) for name, column in cells.keys.items()}
+    dimensions = {name: _narrow(column).take(owners) for name, column in cells.keys.items()}
     measures = {name: spread(measure.exact, places) for name, measure in cells.measures.items()}
     times = tables.spans(periods).starts[owners]
     if (visitors := cells.visitors) is None:
