@@ -44,7 +44,7 @@ def lines(timezone: str | None, limit: int, config: Path | None, store: Path | N
             sys.stdout.buffer.write((_harmless(event) if terminal else event) + b"\n")
             found = True
         if next(events, None) is not None:
-            notes.append(f"These are the first {limit:,}; there are more. A limit of 0 gives all.")
+            notes.append(f"There are more than {limit:,}. --limit 0 gives all.")
     sys.stdout.flush()
     tell(notes + ["Nothing matches."] * (not found))
 

@@ -9,8 +9,9 @@ from ..config.datasets import DATASETS, EVERYWHERE, quantity
 from ..config.errors import UsageError, suggest
 from ..config.settings import Settings
 from ..config.slo import Objective
-from ..config.times import DAY, MINUTE, zone
+from ..config.times import DAY, zone
 from .events import Events
+from .periods import next_minute
 from .query.columns import figures_of
 from .query.figures import Row
 from .query.filters import Filter, check_choices, parse_filter
@@ -95,7 +96,7 @@ def attainments(tx: ReadTransaction, settings: Settings, asked: Query, now: int)
     newest = min((extent(tx, DATASET) or (0, now))[1], now)
     until = asked.until or max(newest, (asked.since or 0) + 1)
     since = max(until - 30 * DAY, 0) if asked.since is None else asked.since
-    since, until = (-(-edge // MINUTE) * MINUTE for edge in (since, until))
+    since, until = next_minute(since), next_minute(until)
     rows = []
     for each in indicators(settings):
         found = each.history(tx, replace(asked, since=None, until=None), [(since, until)]).get((), {})

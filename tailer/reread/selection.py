@@ -7,7 +7,7 @@ from ...config.errors import UsageError
 from ...config.settings import Settings
 from ...config.text import counted, printable
 from ...config.times import MINUTE
-from ...sketches.periods import joined
+from ...sketches.periods import joined, next_minute
 from ...sketches.query.calendar import show
 from ...sketches.query.dimensions import RAW_DIMENSIONS, resolved
 from ...sketches.query.request import Query
@@ -83,7 +83,7 @@ def _gone(parts: list[Part], window: Interval, zone: tzinfo) -> Iterable[str]:
 
 
 def format_ranges(intervals: Iterable[Interval], zone: tzinfo) -> str:
-    minutes = joined((start // MINUTE * MINUTE, -(-end // MINUTE) * MINUTE) for start, end in intervals)
+    minutes = joined((start // MINUTE * MINUTE, next_minute(end)) for start, end in intervals)
     return _listed([f"{show(start, zone)} to {show(end, zone)}" for start, end in minutes])
 
 
