@@ -4,6 +4,7 @@ The logs are read by a process of its own, so that the daemon's reading and its 
 the work can be ended at a limit. `python -m` runs this module as that process.
 """
 
+import errno
 import os
 import pickle
 import resource
@@ -85,6 +86,7 @@ def _in_a_process(function: str, *arguments: object) -> Any:
 
 def _serve() -> None:
     function, arguments, memory = pickle.load(sys.stdin.buffer)
+    too_large = UsageError(f"this takes more than {memory >> 20} MB; {_ADVICE}")  # Made while there is room for it.
     with suppress(OSError, ValueError):  # The service's sandbox has limits of its own, and may forbid these.
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     with suppress(OSError):
@@ -94,7 +96,11 @@ def _serve() -> None:
     except LogsketchError as error:
         result = error
     except MemoryError:
-        result = UsageError(f"this takes more than {memory >> 20} MB; {_ADVICE}")
+        result = too_large
+    except OSError as error:  # Removing the temporary files needs memory too.
+        if error.errno != errno.ENOMEM:
+            raise
+        result = too_large
     pickle.dump(result, sys.stdout.buffer)
 
 
