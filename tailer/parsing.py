@@ -20,6 +20,7 @@ from .envelopes.lines import envelope_of
 from .envelopes.streams import StreamReader
 from .formats.choosing import ChosenFormat, FormatChooser
 from .formats.clients import ProxyDetector
+from .formats.json_logs import has_a_record_a_line
 from .formats.parsed import Context, End, Parsed, rejects_of
 from .formats.plan import Wanted
 from .formats.reader import CompiledFormat, RawFields, Rows
@@ -207,7 +208,7 @@ class Parser:
         if not self._streams:
             parsed, found = self._read_bare(block, context, end, horizon)
             self._proven |= bool(found)
-            if parsed.rejects and self._bare:
+            if parsed.rejects and self._bare and not _shares_lines(self._bare.format, block):
                 self._streams = self._mixture(_first_rejects(self._bare.format.scanner.run, block), self._bare)
         if self._streams:
             parsed, found = self._streams.read(block, context, end, horizon)
@@ -285,6 +286,11 @@ class Parser:
 
 def _are_json(formats: Sequence[ChosenFormat]) -> bool:
     return bool(formats) and all(each.format.layouts[0].json for each in formats)
+
+
+def _shares_lines(compiled: CompiledFormat, block: bytes | memoryview) -> bool:
+    """Whether its JSON records cannot be told apart by their lines, as those of several formats must be."""
+    return compiled.layouts[0].json and not has_a_record_a_line(bytes(block[: 1 << 16]))
 
 
 def _first_rejects(run: Run, block: bytes | memoryview) -> bytes:

@@ -136,7 +136,7 @@ def _access_layout(members: tuple[tuple[str, tuple[str, ...]], ...]) -> Layout:
 
 def has_a_record_a_line(sample: bytes) -> bool:
     """Not if records take several lines, share one, or stand in an array."""
-    return not re.search(rb'(?m)^\[?\{\s*$|^\[\s*$|^, ?\{|\},\s*$|\}\{"', sample)
+    return not re.search(rb'(?m)^\[?\{\s*$|^\[\s*$|^, ?\{|\},\s*$|\}\r?\{"', sample)
 
 
 def duration_of_unknown_unit(sample: bytes) -> str | None:

@@ -170,6 +170,14 @@ def test_requests_and_messages_that_are_both_in_json(envelope, source, kinds, sa
     assert got.column("logger").count("a.b.Shop") == kinds.count("m")
 
 
+@pytest.mark.parametrize("kinds", ["rrmrrmrr" * 5, "mmrm" * 10, "r" * 2000 + "mrm" * 10])
+def test_json_records_that_share_a_line_are_counted_or_reported(kinds):
+    records = {"r": {"remote_addr": "203.0.113.1", "request": "GET /a HTTP/1.1", "status": 200}, "m": {"level": "INFO"}}
+    log = "".join(json.dumps({"timestamp": "2026-03-10T12:00:00Z"} | records[kind]) + "\r" for kind in kinds).encode()
+    got = feed(parser_for(log[:65536]), [log])
+    assert len(got.rows) + got.rejects.total() == len(kinds)
+
+
 @pytest.mark.parametrize(("indent", "between"), [(None, "\n"), (1, "\n"), (None, "\n, "), (None, ",\n"), (None, "")])
 def test_a_json_record_with_only_a_time_counts_however_the_records_are_laid_out(indent, between):
     records = [{"level": "INFO"}] * 30 + [{"job": "unknown"}] + [{"level": "INFO"}] * 30

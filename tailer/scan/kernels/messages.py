@@ -19,7 +19,7 @@ from ..state import (
     SPACE,
     ZERO,
 )
-from .text import copy, find, four_hex_digits, has, is_digit, is_letter, peek, token
+from .text import copy, find, four_hex_digits, has, is_digit, is_letter, peek, token, write_utf8
 
 _APOSTROPHE, _BACKTICK, _EQUALS, _CLOSE_PAREN, _LESS, _GREATER, _BAR = b"'`=)<>|"
 _SMALL_N, _SMALL_R, _SMALL_U = b"nru"
@@ -134,15 +134,6 @@ def _enclosed_end(text: Bytes, at: int, end: int, after_word: bool) -> int:
     return at
 
 
-@inlined
-def _write_utf8(code: int, target: Bytes, length: int) -> int:
-    following = (code >= 0x80) + (code >= 0x800)
-    target[length] = (0, 0xC0, 0xE0)[following] | code >> 6 * following
-    for place in range(1, following + 1):
-        target[length + place] = 0x80 | code >> 6 * (following - place) & 0x3F
-    return length + following + 1
-
-
 @kernel
 def _copy_first_line(text: Bytes, at: int, end: int, target: Bytes, length: int) -> int:
     """Of a JSON string, in which `\\n` ends a line. A character that is written like `\\u00e9` becomes itself."""
@@ -154,7 +145,7 @@ def _copy_first_line(text: Bytes, at: int, end: int, target: Bytes, length: int)
         code, at = four_hex_digits(text, min(escape + 2, end), end)
         is_surrogate = code >> 11 == 0xD800 >> 11
         if kind == _SMALL_U and at == escape + 6 and code > QUOTE and code != BACKSLASH and not is_surrogate:
-            length = _write_utf8(code, target, length)
+            length = write_utf8(code, target, length)
         else:
             at = min(escape + 2, end)
             length = copy(text, escape, at, target, length)

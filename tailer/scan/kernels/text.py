@@ -207,6 +207,15 @@ def copy(text: Bytes, start: int, end: int, target: Bytes, at: int) -> int:
     return at + length
 
 
+@kernel
+def write_utf8(point: int, target: Bytes, length: int) -> int:
+    extra = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
+    target[length] = 0xFF80 >> extra | point >> 6 * extra if extra else point
+    for index in range(extra):
+        target[length + extra - index] = 0x80 | point >> 6 * index & 0x3F
+    return length + extra + 1
+
+
 @inlined
 def trim(text: Bytes, start: int, end: int) -> tuple[int, int]:
     while start < end and text[start] == SPACE:

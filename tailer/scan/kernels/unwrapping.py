@@ -2,21 +2,12 @@
 
 from ....sketches.compiler.machine import Bytes, bytes_at, entry, inlined, kernel, record_at
 from ..state import BACKSLASH, HASH, LF, NONE, SEPARATOR, SPACE, Escapes, Unwrapping, Words
-from .text import copy, find_any, four_hex_digits, has, peek, range_end, token
+from .text import copy, find_any, four_hex_digits, has, peek, range_end, token, write_utf8
 
 _words_at = record_at(Words)
 _JSON_LETTERS, _JSON_BYTES = tuple(b"ntrbf"), tuple(b"\n\t\r\b\f")
 _UNICODE = token(b"\\u")
 _SYSLOG_CODES, _SYSLOG_BYTES = (token(b"#011"), token(b"#015"), token(b"#033"), token(b"#012")), tuple(b"\t\r\x1b\n")
-
-
-@kernel
-def _write_utf8(point: int, target: Bytes, length: int) -> int:
-    extra = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
-    target[length] = 0xFF80 >> extra | point >> 6 * extra if extra else point
-    for index in range(extra):
-        target[length + extra - index] = 0x80 | point >> 6 * index & 0x3F
-    return length + extra + 1
 
 
 @kernel
@@ -26,7 +17,7 @@ def _undo_unicode(text: Bytes, at: int, end: int, target: Bytes, length: int) ->
         low, after = four_hex_digits(text, at + 2, end)
         if low >> 10 == 0xDC00 >> 10:
             point, at = 0x10000 + (point - 0xD800 << 10) + low - 0xDC00, after
-    return at, _write_utf8(point, target, length)
+    return at, write_utf8(point, target, length)
 
 
 @inlined
