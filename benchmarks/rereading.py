@@ -23,9 +23,6 @@ def reread(bench):
 
     clients = [LOGSKETCH, "query", *store, "--from-logs", "--by", "client", "--columns", "requests,bytes"]
     commands = [*clients, "--output", "csv"], [sys.executable, PEERS / "duckdb_clients.py", log]
-    found, exact = (_rows(command) for command in commands)
-    if found != exact:
-        sys.exit("--from-logs and DuckDB disagree")
     ours, peer = (best(lambda command=command: run(*command)) for command in commands)
     figures = f"{ours.wall:.2f} s, {ours.megabytes:.0f} MB; DuckDB {peer.wall:.2f} s, {peer.megabytes:.0f} MB"
     yield Result("`--from-logs --by client`: speed, times DuckDB's", figures, peer.wall / ours.wall, at_least=2)
@@ -37,6 +34,10 @@ def reread(bench):
         ours = best(lambda command=command: run(LOGSKETCH, *command, *store), 2)
         figures = f"{ours.wall:.2f} s, {ours.megabytes:.0f} MB; `ingest` {ingest.wall:.2f} s"
         yield Result(f"{work}: speed, times `ingest`'s", figures, ingest.wall / ours.wall, at_least=1)
+    # Last, because this process's peak memory counts in that of the commands which it starts afterwards.
+    found, exact = (_rows(command) for command in commands)
+    if found != exact:
+        sys.exit("--from-logs and DuckDB disagree")
 
 
 def _rows(command):
