@@ -92,7 +92,7 @@ class Kernels:
     def link(self) -> None:
         """Load them now, as before a fork."""
         with _linking:
-            assert self._linked
+            _ = self._linked
 
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("_"):

@@ -19,7 +19,6 @@ Registers = NDArray[np.uint8]
 
 COUPONS = range(1 << ADDRESS_BITS, 1 << 32)
 
-_SEED = 9001
 _VERSION, _FAMILY, _COMPACT, _OUT_OF_ORDER = 1, 7, 8, 16
 
 _WEIGHTS = 0.5 ** np.arange(64)
