@@ -16,12 +16,12 @@ from .native import host_machine
 
 
 def object_code(module: str) -> bytes:
-    # The scanner's loops run a few times each, so unrolling and vectorising them only adds to their set-up.
-    long_loops = getattr(import_module(module), "LONG_LOOPS", False)
+    import_module(module)
     code = llvm.parse_assembly("")
-    for compiled, attribute in COMPILED:
+    for compiled, attributes in COMPILED:
         code.link_in(llvm.parse_assembly(compiled.library.get_llvm_str()))
-        code.get_function(compiled.fndesc.mangled_name).add_function_attribute(attribute)
+        for attribute in attributes:
+            code.get_function(compiled.fndesc.mangled_name).add_function_attribute(attribute)
     for name, compiled in ENTRIES.items():
         code.link_in(llvm.parse_assembly(_entry(name, compiled)))
     for symbol in (*code.functions, *code.global_variables):
@@ -31,9 +31,9 @@ def object_code(module: str) -> bytes:
     # Processors guess a chain of comparisons better than a jump through a table, the more so in a virtual machine.
     llvm.set_option("logsketch", "--min-jump-table-entries=1000")
     machine = host_machine()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3 if long_loops else 2)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_unrolling = tuning.loop_interleaving = tuning.slp_vectorization = False
-    tuning.loop_vectorization = long_loops
+    tuning.loop_vectorization = True
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(code, passes)
     emitted: bytes = machine.emit_object(code)

@@ -1,7 +1,8 @@
 """The decorators that compile kernels, and the processor's instructions that Python has no word for."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import numba
@@ -15,6 +16,8 @@ from .records import R, Record
 
 LANES = 32
 """Bytes that one step of a search looks at."""
+STRIDE = 6 * LANES
+"""Bytes of a long value that are hashed or compared in one step. Most agents then take just one."""
 
 F = TypeVar("F", bound=Callable[..., Any])
 _WIDE, _VECTOR = ir.IntType(128), ir.VectorType(BYTE, LANES)
@@ -29,7 +32,7 @@ Numbers = Annotated[Any, NUMBERS]
 Unsigned = Annotated[Any, types.uint64]
 """Only for hashing: Numba turns a mix of signed and unsigned numbers into floats."""
 
-COMPILED: list[tuple[Any, str]] = []
+COMPILED: list[tuple[Any, tuple[str, ...]]] = []
 """Numba's result for each kernel function, and what the optimiser is to be told about it."""
 ENTRIES: dict[str, Any] = {}
 """Those that Python may call, by name."""
@@ -45,12 +48,12 @@ def _numba_type(annotation: Any) -> Any:
     return {int: types.int64, bool: types.boolean, None: types.none}[annotation]
 
 
-def _compile(function: F, attribute: str) -> F:
+def _compile(function: F, *attributes: str) -> F:
     *parameters, result = map(_numba_type, function.__annotations__.values())
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True}
     compiled = numba.njit(result(*parameters), error_model="numpy", **options)(function)
     (only,) = compiled.overloads.values()
-    COMPILED.append((only, attribute))
+    COMPILED.append((only, attributes))
     # Numba would copy this function into each of its callers and theirs, which doubles the time and the memory.
     only.library._shared_module = binding.parse_assembly("")
     return compiled  # type: ignore[no-any-return]
@@ -58,11 +61,16 @@ def _compile(function: F, attribute: str) -> F:
 
 def kernel(function: F) -> F:
     """Compile a function for exactly the types in its annotations. What it calls must be defined above it."""
+    return _compile(function, "noinline", "noimplicitfloat")
+
+
+def vectorised(function: F) -> F:
+    """A kernel whose loops are long, and may use vector instructions. For a short loop the set-up costs too much."""
     return _compile(function, "noinline")
 
 
 def entry(function: F) -> F:
-    """A kernel that Python calls, with integers, records and NumPy's arrays. It returns an integer or nothing."""
+    """A kernel that Python calls, with integers, records and NumPy's arrays. It is `vectorised`."""
     compiled = _compile(function, "alwaysinline")  # Into the function that `build` puts round it.
     ENTRIES[function.__name__] = COMPILED[-1][0]
     return compiled
@@ -80,6 +88,7 @@ def _instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]]
         typed = result(*parameters), lambda context, builder, _, values: write(context, builder, *values)
         # Numba reads the number of arguments from the typing function's own signature.
         typers = {1: lambda _, a: typed, 2: lambda _, a, b: typed, 4: lambda _, a, b, c, d: typed}
+        typers[5] = lambda _, a, b, c, d, e: typed
         return intrinsic(typers[len(parameters)])  # type: ignore[no-any-return]
 
     return decorate
@@ -93,9 +102,9 @@ def _bits(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), INT)
 
 
-def _spread(builder: Any, byte: Any) -> Any:
+def _spread(builder: Any, byte: Any, size: int = LANES) -> Any:
     first = builder.insert_element(_VECTOR(None), builder.trunc(byte, BYTE), INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), size)(None))
 
 
 @_instruction(BYTES, types.int64, types.int64)
@@ -124,10 +133,42 @@ def lanes_between(context: Any, builder: Any, text: Any, at: Any, low: Any, high
     return _bits(builder, builder.icmp_unsigned("<=", above, _spread(builder, builder.sub(high, low))))
 
 
-@_instruction(types.int64, BYTES, types.int64, BYTES, types.int64)
-def lanes_differing(context: Any, builder: Any, text: Any, at: Any, other: Any, other_at: Any) -> Any:
-    left, right = (_load(context, builder, *place, _VECTOR, LANES) for place in ((text, at), (other, other_at)))
-    return _bits(builder, builder.icmp_unsigned("!=", left, right))
+def _pairs(context: Any, builder: Any, values: Any, width: int) -> Iterator[tuple[Any, Any, Any]]:
+    """Vectors of two texts, `width` bytes in all, with a flag for each byte that is among the first `count`."""
+    text, at, other, other_at, count = values
+    size = min(width, 2 * LANES)
+    kind = ir.VectorType(BYTE, size)
+    limit = _spread(builder, builder.select(builder.icmp_signed("<", count, INT(width)), count, INT(width)), size)
+    for done in range(0, width, size):
+        places = ((text, builder.add(at, INT(done))), (other, builder.add(other_at, INT(done))))
+        left, right = (_load(context, builder, *place, kind, size) for place in places)
+        yield left, right, builder.icmp_unsigned("<", kind(list(range(done, done + size))), limit)
+
+
+def _differs(width: int, context: Any, builder: Any, *values: Any) -> Any:
+    pairs = _pairs(context, builder, values, width)
+    flags = reduce(builder.or_, (builder.and_(builder.icmp_unsigned("!=", a, b), counts) for a, b, counts in pairs))
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), INT)
+
+
+def _keyed_sum(width: int, context: Any, builder: Any, *values: Any) -> Any:
+    products = []
+    for text, key, counts in _pairs(context, builder, values, width):
+        halves, words = (ir.VectorType(ir.IntType(bits), text.type.count * 8 // bits) for bits in (32, 64))
+        sums = builder.add(
+            *(builder.bitcast(each, halves) for each in (builder.select(counts, text, text.type(None)), key))
+        )
+        sums = builder.bitcast(sums, words)
+        products.append(builder.mul(builder.and_(sums, words(2**32 - 1)), builder.lshr(sums, words(32))))
+    name, kind = f"llvm.vector.reduce.add.v{words.count}i64", ir.FunctionType(INT, [words])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [reduce(builder.add, products)])
+
+
+_of_two_texts = _instruction(types.int64, BYTES, types.int64, BYTES, types.int64, types.int64)
+lanes_differ, stride_differs = (_of_two_texts(partial(_differs, width)) for width in (LANES, STRIDE))
+"""`(text, at, other, other_at, count)`: not 0 if the first `count` of the next `LANES` or `STRIDE` bytes differ."""
+hash_lanes, hash_stride = (_of_two_texts(partial(_keyed_sum, width)) for width in (LANES, STRIDE))
+"""`(text, at, key, key_at, count)`: their NH hash, as in UMAC. Only who has the key can make texts collide."""
 
 
 @_instruction(types.none, BYTES, types.int64, BYTES, types.int64)

@@ -3,4 +3,3 @@
 from . import codes, coupons, digests, planes, ragged, reading
 
 __all__ = ["codes", "coupons", "digests", "planes", "ragged", "reading"]
-LONG_LOOPS = True

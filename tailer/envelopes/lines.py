@@ -13,7 +13,7 @@ from ..formats.parsed import rejects_of
 from ..formats.roles import STANDARD_LEVELS
 from ..formats.samples import ANY_HORIZON
 from ..scan.scanner import Extract, Plan, Scanner
-from ..scan.state import BACKSLASH, LF, NONE, OPEN_BRACE, Emit, Escapes, Unwrapping
+from ..scan.state import BACKSLASH, LF, NONE, OPEN_BRACE, PADDING, Emit, Escapes, Unwrapping
 from ..scan.tables import Interner
 from .kinds import BARE, CONTENT, DOCKER, ENVELOPES, HOST, PARTIAL, SENDER, Envelope
 
@@ -165,7 +165,8 @@ class Lines:
         Syslog's `#012` cannot be told from those four characters, so it becomes a line feed only with `line_feeds`.
         """
         escapes = self._envelope.escapes
-        target, starts = np.empty(len(self._block) + 3 * len(chosen) + 64, np.uint8), np.empty(len(chosen), np.int64)
+        target = np.empty(len(self._block) + 3 * len(chosen) + 2 * PADDING, np.uint8)
+        starts = np.empty(len(chosen), np.int64)
         arrays: dict[str, NDArray[Any]] = {
             "text": self._block,
             "target": target,
@@ -184,4 +185,4 @@ class Lines:
             **{name: array.ctypes.data for name, array in arrays.items()},
         )
         native.load("logsketch.tailer.scan.kernels.unwrapping").unwrap(job)
-        return Text(target[: job.length].data, starts)
+        return Text(target.data[: job.length], starts)

@@ -27,7 +27,8 @@ Opener = Callable[[Path], tuple[File, os.stat_result]]
 Heartbeat = Callable[[], None]
 """Called throughout long work, to show that it goes on. It may raise to end the work."""
 
-_shared = memoryview(bytearray(BLOCK))
+_shared = memoryview(bytearray(BLOCK + _PIECE))[:BLOCK]
+"""The scanner would have to copy a block that had no room after it."""
 
 
 class Content(ABC):

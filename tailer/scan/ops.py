@@ -95,14 +95,6 @@ class Op(Record):
 
 
 @record
-class Retry(Record):
-    op: int
-    start: int
-    tried: int
-    captured: int
-
-
-@record
 class Key(Record):
     """An edge in the tree of wanted JSON paths, whose root is node 0."""
 
@@ -110,6 +102,8 @@ class Key(Record):
     literal: int
     length: int
     node: int
+    other: int
+    """Like an item of `first_keys`: the next key in its bucket."""
     slot: int
     rank: int
     """Of the members that fill one slot, the one with the highest rank wins."""

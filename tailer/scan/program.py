@@ -25,7 +25,7 @@ from .pattern import (
     Text,
     Words,
 )
-from .state import ANY_BYTE, LF, MAX_KEYS, MAX_LITERALS, MAX_OPS, MAX_TAILS, NINE, NONE, ZERO, Scan, Slot
+from .state import ANY_BYTE, KEY_BUCKETS, LF, MAX_KEYS, MAX_LITERALS, MAX_OPS, MAX_TAILS, NINE, NONE, ZERO, Scan, Slot
 
 _ALL_BYTES = frozenset(range(256))
 _TOO_LARGE = "it is too large to compile; use fewer alternatives, fields or optional parts"
@@ -88,11 +88,12 @@ class Program:
                 key = keys[parent, name] = self._scan.keys[len(keys)]
                 key.parent, key.node = parent, len(keys)
                 key.literal, key.length = self.literal(name.encode()), len(name.encode())
+                bucket = (parent * 7 + key.length * 31 + (name.encode() or b'"')[0]) % KEY_BUCKETS
+                key.other, self._scan.first_keys[bucket] = self._scan.first_keys[bucket], len(keys)
             return keys[parent, name]
 
         for index, (path, slot) in enumerate(paths):
             add(0, path.split("."), slot, MAX_KEYS - index)
-        self._scan.key_count = len(keys)
 
     def literal(self, content: bytes) -> int:
         """Where these bytes are in the scan's literals."""

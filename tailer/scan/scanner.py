@@ -14,7 +14,7 @@ from ...sketches.events import Ints
 from . import pattern
 from .pattern import FormatError, Layout
 from .program import Program
-from .state import COLUMNS, MAX_OUTPUTS, MAX_SLOTS, ROWS, Cells, Col, Emit, Network, Output, Run, Scan, Slot
+from .state import COLUMNS, MAX_OUTPUTS, MAX_SLOTS, PADDING, ROWS, Cells, Col, Emit, Network, Output, Run, Scan, Slot
 from .tables import Interner
 
 DERIVING = (Emit.REQUEST, Emit.PICK, Emit.PARAMETER)
@@ -110,8 +110,8 @@ class Scanner:
     def scan(self, block: bytes | memoryview, **start: int) -> Iterator[int]:
         """Read a block, given the `Run`'s first fields. Yields a number of rows each time that `column` has some."""
         text = np.frombuffer(block, np.uint8)
-        if self._scan.multiline:
-            text = text.copy()  # The kernel squeezes colour codes out of it.
+        if self._scan.multiline or not _is_padded(memoryview(block)):  # Colour codes are squeezed out of the former.
+            text = np.append(text, np.zeros(PADDING, np.uint8))[: len(text)]
         _workspace.text = text
         self._scan.run = Run(text=text.ctypes.data, size=len(text), **start)
         run = self.run
@@ -150,6 +150,12 @@ class Scanner:
             for index in ops:
                 self._scan.ops[index].accepted = 0
         return counts
+
+
+def _is_padded(block: memoryview) -> bool:
+    """Whether it is a part of something that goes on for `PADDING` bytes after it."""
+    part, whole = (np.frombuffer(each, np.uint8) for each in (block, block.obj))
+    return bool(part.ctypes.data + len(part) + PADDING <= whole.ctypes.data + len(whole))
 
 
 def _numbered(names: Sequence[object], fixed: Mapping[str, int], first: int) -> dict[Any, int]:

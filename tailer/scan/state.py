@@ -5,16 +5,19 @@ from enum import IntEnum
 from typing import Annotated
 
 from ...sketches.compiler.records import Record, record
-from .ops import Key, Op, Part, Retry
+from .ops import Key, Op, Part
 
 MAX_EVENT = 1 << 20
 MAX_VALUE = 1024
 """No value is interned with more bytes than this."""
+PADDING = 256
+"""Every text has this many spare bytes after it, so that no kernel need slow down near its end."""
 MAX_OPS = 1024
 MAX_LITERALS = 1 << 15
 MAX_SLOTS = 63
 MAX_OUTPUTS = 96
 MAX_KEYS = 512
+KEY_BUCKETS = 1024
 MAX_DEPTH = 256
 MAX_NETWORKS = 256
 MAX_SAMPLES = 5
@@ -27,12 +30,14 @@ CLEARED = 8
 COLUMNS = 64
 
 BATCH = 64
-"""Matches whose fields are emitted together."""
+"""Lines that are matched together, each with a bit in one word."""
+MATCHES = 2 * BATCH + 2
+"""Matches whose fields are emitted together: those lines', and what their traces and tails add."""
 SHORT_VALUES = 256
 TABLE_VALUES = 1 << 15
 TABLE_BYTES = 4 << 20
 # A full table stops the scan before the next event, so it needs room for the batch that filled it and the next.
-_SPARE_VALUES = MAX_OUTPUTS * (BATCH + MAX_TAILS + 3)
+_SPARE_VALUES = MAX_OUTPUTS * (MATCHES + MAX_TAILS + 3)
 TABLE_CODES = TABLE_VALUES + _SPARE_VALUES
 TABLE_BUCKETS = 4 * TABLE_VALUES
 WORD_PARTS = (3, 4, 5)
@@ -195,10 +200,65 @@ class ShortValue(Record):
 
 
 @record
+class Line(Record):
+    """A span that the matcher is given, and what it reports."""
+
+    start: int
+    end: int
+    stopped: int
+    stopped_op: int
+    """The furthest that the match came. If it succeeded, the op is the one that accepted."""
+    work: int
+    """What is left of its budget."""
+    resumed: int
+    """Where it last went on after a failure."""
+    dated: int
+    """Whether it got past a date."""
+    time: int
+    clock: int
+    offset: int
+
+
+@record
+class LastDate(Record):
+    """Its places count from its start, and its bit sets are of places."""
+
+    op: int
+    start: int
+    length: int
+    compared: int
+    """Its length with the bytes after it that could change its meaning."""
+    fraction: int
+    clock_digits: int
+    """The digits that do not count; and those of the minute and the second, if they may be read alone."""
+    minute: int
+    second: int
+    """The places of those."""
+    hour: int
+    """The time without them."""
+    time: int
+    clock: int
+    offset: int
+
+
+@record
+class Attempt(Record):
+    """One op on the matcher's path, tried on the lines that came to it."""
+
+    op: int
+    captured: int
+    """A bit set of the slots that the path has captured before it."""
+    lines: int
+    retrying: int
+    """Bit sets of those lines, and of the ones whose field may yet end elsewhere."""
+    starts: Annotated[list[int], c_int64 * BATCH]
+    """Where its field starts in each line. The next attempt's show where it was last tried to end."""
+
+
+@record
 class Field(Record):
     """One output's value in one match of a batch."""
 
-    match: int
     row: int
     start: int
     end: int
@@ -211,12 +271,14 @@ class Batch(Record):
     """Matches that are waiting for the emit stage."""
 
     count: int
-    rows: Annotated[list[int], c_int64 * BATCH]
-    captured: Annotated[list[int], c_int64 * BATCH]
-    spans: Annotated[list[int], c_int64 * (MAX_SLOTS * BATCH)]
+    lines: Annotated[list[Line], Line * MATCHES]
+    rows: Annotated[list[int], c_int64 * MATCHES]
+    captured: Annotated[list[int], c_int64 * MATCHES]
+    """A bit set of slots for each match; 0 for a line that gives none."""
+    spans: Annotated[list[int], c_int64 * (MAX_SLOTS * MATCHES)]
     """For each slot and match, its start << 32 | its end."""
-    fields: Annotated[list[Field], Field * BATCH]
-    routes: Annotated[list[int], c_uint8 * ((BATCH + 4) * MAX_VALUE)]
+    fields: Annotated[list[Field], Field * MATCHES]
+    routes: Annotated[list[int], c_uint8 * ((MATCHES + 5) * MAX_VALUE)]
     """The routes of `fields`, one after another. Before it is cut, a route may be four times its path."""
 
 
@@ -224,7 +286,8 @@ class Batch(Record):
 class Table(Record):
     """Distinct byte strings, numbered in order of arrival."""
 
-    seed: int
+    key: Annotated[list[int], c_uint8 * PADDING]
+    """Random, so that nobody can write values that share a bucket."""
     shapes: int
     """The address of a table for its values' shapes, or zero."""
     hides_words: int
@@ -239,7 +302,7 @@ class Table(Record):
     offsets: Annotated[list[int], c_int32 * (TABLE_CODES + 1)]
     digests: Annotated[list[int], c_int64 * TABLE_CODES]
     shape_codes: Annotated[list[int], c_int32 * (TABLE_CODES + 1)]
-    content: Annotated[list[int], c_uint8 * (TABLE_BYTES + _SPARE_VALUES * MAX_VALUE)]
+    content: Annotated[list[int], c_uint8 * (TABLE_BYTES + _SPARE_VALUES * MAX_VALUE + PADDING)]
     known_words: Annotated[list[int], c_uint8 * (1 << WORD_BITS - 3)]
 
 
@@ -304,7 +367,6 @@ class Scan(Record):
     cells: int
     column_count: int
     output_count: int
-    key_count: int
     network_count: int
     counts_visitors: int
     by_address: int
@@ -312,26 +374,11 @@ class Scan(Record):
     key_low: int
     key_high: int
 
-    stopped: int
-    stopped_op: int
-    """The furthest that the last match came. If it succeeded, the op is the one that accepted."""
-    work: int
-    """What is left of its budget."""
-    dated: int
-    """Whether the last match got past a date."""
-    date_op: int
-    date_start: int
-    date_length: int
-    """The date that `parts` was read from, which the next line probably repeats."""
-    date_compared: int
-    """Its length with the bytes after it that could change its meaning."""
-    fraction_start: int
-    fraction_end: int
-    """Where in it are the digits that do not count, and so may differ."""
+    last_date: LastDate
     known_parts: int
-    time: int
-    clock: int
-    """What `parts` amounts to; `clock` is `NONE` until that has been worked out."""
+    """A bit set of the `parts` that the line's dates have given."""
+    fraction: int
+    """A bit set of the digits in the last of them that do not count."""
     event_start: int
     event_line: int
     event_size: int
@@ -340,16 +387,24 @@ class Scan(Record):
     trace: Trace
 
     parts: Annotated[list[int], c_int64 * len(Part)]
+    places: Annotated[list[int], c_int64 * len(Part)]
+    """Where in its date each part stands, if it is two digits."""
     starts: Annotated[list[int], c_int64 * MAX_SLOTS]
     ends: Annotated[list[int], c_int64 * MAX_SLOTS]
     depths: Annotated[list[int], c_int64 * MAX_SLOTS]
-    line_ends: Annotated[list[int], c_int64 * (2 * BATCH)]
-    scratch: Annotated[list[int], c_uint8 * MAX_VALUE]
+    limits: Annotated[list[int], c_int64 * BATCH]
+    """The ends of the lines that are being matched."""
+    openings: Annotated[list[int], c_int64 * MAX_SLOTS]
+    """For each slot, the attempt on the matcher's path at which it starts."""
+    line_ends: Annotated[list[int], c_int64 * (2 * BATCH + 1)]
+    scratch: Annotated[list[int], c_uint8 * (MAX_VALUE + PADDING)]
     batch: Batch
     outputs: Annotated[list[Output], Output * MAX_OUTPUTS]
     ops: Annotated[list[Op], Op * MAX_OPS]
-    retries: Annotated[list[Retry], Retry * (2 * MAX_OPS)]
-    literals: Annotated[list[int], c_uint8 * MAX_LITERALS]
+    attempts: Annotated[list[Attempt], Attempt * (MAX_OPS + 1)]
+    literals: Annotated[list[int], c_uint8 * (MAX_LITERALS + PADDING)]
+    first_keys: Annotated[list[int], c_int32 * KEY_BUCKETS]
+    """For each hash of a name's parent, length and first byte: a key's number plus one, or zero."""
     keys: Annotated[list[Key], Key * MAX_KEYS]
     nodes: Annotated[list[int], c_int64 * MAX_DEPTH]
     closers: Annotated[list[int], c_int64 * MAX_DEPTH]

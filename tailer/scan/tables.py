@@ -24,7 +24,7 @@ class Interner:
     def __init__(self, interpret: Interpret, dimensions: int, limit: int) -> None:
         assert limit <= MAX_VALUE
         self.table = Table.zeroed()
-        self.table.seed = secrets.randbits(62) | 1 << 62
+        self.table.key[:] = secrets.token_bytes(len(self.table.key))
         self.limit = limit
         """Longer values are cut to this many bytes."""
         self._interpret = interpret

@@ -1,6 +1,6 @@
 """Client addresses as two words. IPv4 is its IPv4-mapped form, so that every spelling of an address is one."""
 
-from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
+from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between, load_word, lowest_bit
 from ..state import (
     BACKSLASH,
     CLOSE_BRACKET,
@@ -8,12 +8,14 @@ from ..state import (
     COMMA,
     DOT,
     EQUALS,
+    NINE,
     NONE,
     OPEN_BRACKET,
     PERCENT,
     QUOTE,
     SEMICOLON,
     SPACE,
+    ZERO,
     Scan,
 )
 from .hashing import digest
@@ -21,12 +23,12 @@ from .text import (
     after_last,
     find,
     find_any,
-    four_hex_digits,
     has,
+    hex_lanes,
+    hex_number,
     is_dash,
     is_upper,
     peek,
-    three_digits,
     token,
     trim,
     word_at,
@@ -42,15 +44,18 @@ _QUOTES = token(b'"'), token(b'\\"'), token(b"\\x22")
 
 
 @inlined
-def read_ipv4(text: Bytes, at: int, end: int) -> tuple[int, int]:
-    """A dotted quad and its end, or `NONE`."""
-    address = 0
-    for octet in range(4):
-        value, after = three_digits(text, at, end)
-        if after == at or value > 255 or (octet < 3 and peek(text, after, end) != DOT):
-            return NONE, at
-        address, at = address << 8 | value, after + 1
-    return address, at - 1
+def _read_ipv4(text: Bytes, at: int, end: int) -> tuple[int, int]:
+    """A dotted quad and its end, or `NONE`. All the dots are found at once, so that no octet waits for another."""
+    dots = lanes_between(text, at, DOT, DOT)
+    size = min(lowest_bit(~(dots | lanes_between(text, at, ZERO, NINE))), end - at)
+    stops, address, start, faults = dots & (1 << size) - 1 | 1 << size, 0, 0, 0
+    for _ in (0, 1, 2, 3):
+        length = lowest_bit(stops) - start
+        digits = load_word(text, at + start) << (8 * (3 - length) & 63)
+        value = (digits & 0xF) * 100 + (digits >> 8 & 0xF) * 10 + (digits >> 16 & 0xF)
+        faults |= 255 - value | 3 - length | length - 1
+        address, start, stops = address << 8 | value, start + length + 1, stops & stops - 1
+    return address if faults >= 0 and stops == 0 else NONE, at + size
 
 
 @inlined
@@ -62,12 +67,12 @@ def _append(address: Address, group: int) -> Address:
 @inlined
 def _read_groups(text: Bytes, at: int, end: int) -> tuple[Address, int]:
     """Groups between single colons, and how many there are; over 8 if they are malformed."""
-    address, count = (0, 0), 0
+    address, count, first, others = (0, 0), 0, at, ~(hex_lanes(text, at) | hex_lanes(text, at + LANES) << LANES)
     while at < end and count <= 8:
-        start = at
-        group, at = four_hex_digits(text, at, end)
+        start, at = at, min(at + lowest_bit(others >> at - first | 1 << 4), end)
+        group = hex_number(text, start, at - start)
         if peek(text, at, end) == DOT:
-            quad, at = read_ipv4(text, start, end)
+            quad, at = _read_ipv4(text, start, end)
             return _append(_append(address, quad >> 16), quad & 0xFFFF), count + 2 if quad != NONE and at == end else 9
         if at == start or (at < end and (text[at] != COLON or at + 1 == end)):
             return address, 9
@@ -77,7 +82,7 @@ def _read_groups(text: Bytes, at: int, end: int) -> tuple[Address, int]:
 
 @inlined
 def _double_colon(text: Bytes, at: int, end: int) -> int:
-    if end - at <= LANES and at + LANES <= len(text):
+    if end - at <= LANES:
         colons = lanes_between(text, at, COLON, COLON) & (1 << end - at) - 1
         return min(at + lowest_bit(colons & colons >> 1), end)
     while at < end and (text[at] != COLON or peek(text, at + 1, end) != COLON):
@@ -111,10 +116,10 @@ def _host_name(scan: Scan, text: Bytes, start: int, end: int) -> Address:
     return NONE, digest(lowered, 0, length)
 
 
-@kernel
+@inlined
 def read_address(scan: Scan, text: Bytes, start: int, end: int) -> Address:
     """An address, with or without a port or a scope, or else a host name."""
-    quad, at = read_ipv4(text, start, end)
+    quad, at = _read_ipv4(text, start, end)
     if quad != NONE and (at == end or text[at] == COLON):
         return 0, _MAPPED | quad
     if start == end or is_dash(text, start, end):

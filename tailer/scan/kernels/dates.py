@@ -1,14 +1,12 @@
 """Reading the pieces of a date, and adding them up to seconds."""
 
-from ....sketches.compiler.machine import Bytes, inlined, kernel
+from ....sketches.compiler.machine import Bytes, inlined, kernel, load_word
 from ..ops import Op, Part, Step
-from ..state import COLON, DASH, FIRST_SECOND, LAST_SECOND, NINE, NONE, PLUS, ZERO, Clock, Scan
-from .text import is_letter, peek, range_end, read_digits, same, token, whole_word, word_at
+from ..state import COLON, DASH, FIRST_SECOND, LAST_SECOND, NINE, NONE, PLUS, ZERO, Clock, Line, Scan
+from .text import WIDE, is_letter, peek, range_end, read_digits, same, token, word_at
 
 _DAY = 86400
 _UNKNOWN = 1 << 30
-_LOOKAHEAD = 3
-"""No piece looks further than this beyond its end."""
 _LOWER_CASE = 0x2020202020202020
 # Names that mean one offset everywhere. Any other, such as CST or IST, leaves the time to the source's zone.
 _ZONES = {
@@ -21,7 +19,7 @@ _ZONE_NAMES, _ZONE_HOURS = tuple(token(name.encode())[0] for name in _ZONES), tu
 
 @inlined
 def literal_follows(scan: Scan, op: Op, text: Bytes, at: int, end: int) -> bool:
-    if at + op.length > end or whole_word(text, at) & op.head_mask != op.head:
+    if at + op.length > end or load_word(text, at) & op.head_mask != op.head:
         return False
     return op.length <= 8 or same(text, at, scan.literals, op.literal, op.length)
 
@@ -90,7 +88,9 @@ def _piece(scan: Scan, op: Op, text: Bytes, at: int, end: int) -> tuple[int, int
 
 
 @kernel
-def _read_pieces(scan: Scan, date: Op, text: Bytes, at: int, end: int) -> int:
+def read_date(scan: Scan, date: Op, text: Bytes, start: int, end: int, first: bool) -> int:
+    """The end of a date, or `NONE`. A line's time may be spread over several dates."""
+    at, scan.known_parts, scan.fraction = start, 0 if first else scan.known_parts, 0
     for index in range(date.first_piece, date.first_piece + date.piece_count):
         op = scan.ops[index]
         value, after = _piece(scan, op, text, at, end)
@@ -98,38 +98,12 @@ def _read_pieces(scan: Scan, date: Op, text: Bytes, at: int, end: int) -> int:
             return NONE
         if op.step != Step.ZONE or value != _UNKNOWN:
             scan.parts[op.closes] = value
+            scan.places[op.closes] = at - start if op.step == Step.DIGITS and after == at + 2 else NONE
             scan.known_parts |= 1 << op.closes
-        if op.step == Step.SKIP and op.first_byte == ZERO and op.last_byte == NINE:
-            scan.fraction_start, scan.fraction_end = at - scan.date_start, after - scan.date_start
+        if op.step == Step.SKIP and op.first_byte == ZERO and op.last_byte == NINE and after - start < WIDE:
+            scan.fraction |= (1 << after - start) - (1 << at - start)
         at = after + op.length
     return at
-
-
-@inlined
-def _repeats_date(scan: Scan, text: Bytes, at: int, end: int) -> bool:
-    """Whether the text has the last date again, but for the digits of its fraction of a second."""
-    last, skip_from, skip_to = scan.date_start, scan.fraction_start, scan.fraction_end
-    compared = min(end - at, scan.date_length + _LOOKAHEAD)
-    if compared != scan.date_compared or not same(text, at + skip_to, text, last + skip_to, compared - skip_to):
-        return False
-    return skip_to == 0 or (
-        same(text, at, text, last, skip_from)
-        and range_end(text, at + skip_from, at + skip_to, ZERO, NINE) == at + skip_to
-    )
-
-
-@inlined
-def read_date(scan: Scan, index: int, text: Bytes, at: int, end: int, first: bool) -> int:
-    """The end of the date of op `index`, or `NONE`. A line's time may be spread over several dates."""
-    if first and scan.date_op == index and _repeats_date(scan, text, at, end):
-        return at + scan.date_length
-    if first:
-        scan.known_parts = 0
-    scan.date_start, scan.fraction_start, scan.fraction_end = at, 0, 0
-    after = _read_pieces(scan, scan.ops[index], text, at, end)
-    scan.date_op = index if first and after != NONE else NONE
-    scan.date_length, scan.date_compared, scan.clock = after - at, min(after + _LOOKAHEAD, end) - at, NONE
-    return after
 
 
 @inlined
@@ -194,8 +168,7 @@ def _add_up(scan: Scan) -> tuple[int, int]:
 
 
 @inlined
-def settle_time(scan: Scan) -> bool:
-    """Set `time` and `clock` from the dates that were read. False if there is no such time."""
-    if scan.clock == NONE:
-        scan.time, scan.clock = _add_up(scan)
-    return scan.time != NONE
+def settle_time(scan: Scan, line: Line) -> None:
+    """Give a line the time of the dates that were read: `NONE` if there is no such time."""
+    line.time, line.clock = _add_up(scan)
+    line.offset = scan.parts[Part.OFFSET.value]

@@ -4,13 +4,13 @@ It takes a batch of matches one output at a time. The processor can then guess t
 many lookups at once.
 """
 
-from ....sketches.compiler.machine import Bytes, inlined, kernel, lowest_bit, record_at
+from ....sketches.compiler.machine import Bytes, inlined, kernel, lowest_bit, record_at, vectorised
 from ..state import (
     AMPERSAND,
-    BATCH,
     CLOSE_BRACE,
     COMMA,
     HASH,
+    MATCHES,
     OPEN_BRACE,
     QUESTION,
     SEMICOLON,
@@ -25,7 +25,7 @@ from ..state import (
 )
 from .addresses import forwarded_client, read_address
 from .hashing import digest
-from .interning import hash_of, intern, intern_short, warm
+from .interning import hash_of, intern, intern_short, warm_bucket, warm_value
 from .messages import write_template
 from .rows import get, put
 from .shapes import find_shapes
@@ -38,23 +38,19 @@ _LOW_HALF = (1 << 32) - 1
 
 @inlined
 def _derive(batch: Batch, match: int, slot: int, start: int, end: int) -> None:
-    batch.spans[slot * BATCH + match] = start << 32 | end
+    batch.spans[slot * MATCHES + match] = start << 32 | end
     batch.captured[match] |= 1 << slot
 
 
-@kernel
-def _gather(scan: Scan, output: Output, text: Bytes) -> int:
-    """List the matches in which an output's slot has a value, and give their number."""
-    batch, slot, is_size, count = scan.batch, output.slot, output.emit == Emit.SIZE, 0
-    for match in range(batch.count):
-        if batch.captured[match] >> slot & 1:
-            span, field = batch.spans[slot * BATCH + match], batch.fields[count]
-            start, end = trim(text, span >> 32, span & _LOW_HALF)
-            field.match, field.row, field.start, field.end = match, batch.rows[match], start, end
-            count += (start < end) & (not is_dash(text, start, end))
-            if is_size:
-                put(scan, output.target, field.row, 0)
-    return count
+@inlined
+def _field(batch: Batch, text: Bytes, slot: int, match: int) -> tuple[int, int]:
+    """A slot's value in a match; empty if it has none."""
+    span = batch.spans[slot * MATCHES + match] if batch.captured[match] >> slot & 1 else 0
+    start, end = span >> 32, span & _LOW_HALF
+    if end - start > 1 and text[start] != SPACE and text[end - 1] != SPACE:
+        return start, end
+    start, end = trim(text, start, end)
+    return start, start if is_dash(text, start, end) else end
 
 
 @kernel
@@ -62,15 +58,14 @@ def _put_verbatim(scan: Scan, output: Output) -> None:
     batch = scan.batch
     for match in range(batch.count):
         if batch.captured[match] >> output.slot & 1:
-            span = batch.spans[output.slot * BATCH + match]
+            span = batch.spans[output.slot * MATCHES + match]
             put(scan, output.target, batch.rows[match], span - (span >> 32))
 
 
 @kernel
-def _split_requests(batch: Batch, text: Bytes, count: int) -> None:
-    for index in range(count):
-        field = batch.fields[index]
-        match, start, end = field.match, field.start, field.end
+def _split_requests(batch: Batch, text: Bytes, slot: int) -> None:
+    for match in range(batch.count):
+        start, end = _field(batch, text, slot, match)
         method_end, path_end = split_request(text, start, end)
         if method_end > start:
             _derive(batch, match, Slot.METHOD.value, start, method_end)
@@ -85,30 +80,33 @@ def _separates(byte: int, in_query: bool) -> bool:
 
 
 @kernel
-def _pick(scan: Scan, output: Output, text: Bytes, count: int) -> None:
+def _pick(scan: Scan, output: Output, text: Bytes) -> None:
     """Capture the value of one key in `{a=1, b=2}`, `a=1; b=2` or `?a=1&b=2`."""
     key, in_query = scan.literals, output.emit == Emit.PARAMETER
     ends = (AMPERSAND, HASH, QUESTION) if in_query else (COMMA, SEMICOLON, CLOSE_BRACE)
-    for index in range(count):
-        field = scan.batch.fields[index]
-        at = find(text, field.start, field.end, key[output.literal])
-        while at + output.length <= field.end:
-            starts_key = at == field.start or _separates(text[at - 1], in_query)
+    for match in range(scan.batch.count):
+        start, end = _field(scan.batch, text, output.slot, match)
+        at = find(text, start, end, key[output.literal])
+        while at + output.length <= end:
+            starts_key = at == start or _separates(text[at - 1], in_query)
             if starts_key and same(text, at, key, output.literal, output.length):
                 at += output.length
-                end = find_any(text, at, field.end, ends[0], ends[1], ends[2])
-                _derive(scan.batch, field.match, output.target, at, end)
+                _derive(scan.batch, match, output.target, at, find_any(text, at, end, ends[0], ends[1], ends[2]))
                 break
-            at = find(text, at + 1, field.end, key[output.literal])
+            at = find(text, at + 1, end, key[output.literal])
 
 
-@kernel
-def _narrow(scan: Scan, output: Output, text: Bytes, count: int) -> int:
-    """Cut the fields down to what is interned of them, and give the longest length."""
-    batch, kind, limit, longest, routes_end = scan.batch, output.emit, output.limit, 0, 0
-    for index in range(count):
-        field = batch.fields[index]
-        start, end, in_routes = field.start, field.end, False
+@inlined
+def _list_each(scan: Scan, output: Output, kind: int, text: Bytes) -> int:
+    batch, table, slot, limit, count, routes_end = scan.batch, _table_at(output.table), output.slot, output.limit, 0, 0
+    for match in range(batch.count):
+        start, end = _field(batch, text, slot, match)
+        if start == end:
+            continue
+        in_routes = False
+        if kind == Emit.TEXT and end - start <= 8 and count == 0:  # Else it could overtake an earlier one of its row.
+            put(scan, output.target, batch.rows[match], intern_short(table, text, start, end))
+            continue
         if kind == Emit.HOST:
             start, end = host_of(text, start, end)
         elif kind == Emit.ROUTE or kind == Emit.PATH:
@@ -119,26 +117,27 @@ def _narrow(scan: Scan, output: Output, text: Bytes, count: int) -> int:
         elif kind == Emit.TEMPLATE:
             end = write_template(text, start, end, batch.routes, routes_end, limit, scan.json)
             start, routes_end, in_routes = routes_end, end, True
-        end = min(end, start + limit)
-        field.start, field.end, field.in_routes, longest = start, end, in_routes, max(longest, end - start)
-    return longest
-
-
-@inlined
-def _put_code(scan: Scan, output: Output, row: int, code: int) -> None:
-    put(scan, output.target, row, code)
-    if output.emit == Emit.AGENT:
-        put(scan, Col.DIGEST.value, row, _table_at(output.table).digests[code])
+        field = batch.fields[count]
+        field.row, field.start, field.end, field.in_routes = (
+            batch.rows[match],
+            start,
+            min(end, start + limit),
+            in_routes,
+        )
+        count += start < end
+    return count
 
 
 @kernel
-def _put_short_texts(scan: Scan, output: Output, text: Bytes, count: int) -> None:
-    batch, table = scan.batch, _table_at(output.table)
-    for index in range(count):
-        field = batch.fields[index]
-        if field.start < field.end:
-            code = intern_short(table, batch.routes if field.in_routes else text, field.start, field.end)
-            _put_code(scan, output, field.row, code)
+def _list_fields(scan: Scan, output: Output, text: Bytes) -> int:
+    """List what is to be interned of an output's values, and give their number. Short texts are put at once."""
+    if output.emit == Emit.TEXT:
+        return _list_each(scan, output, Emit.TEXT.value, text)
+    if output.emit == Emit.AGENT:
+        return _list_each(scan, output, Emit.AGENT.value, text)
+    if output.emit == Emit.HOST:
+        return _list_each(scan, output, Emit.HOST.value, text)
+    return _list_each(scan, output, output.emit, text)
 
 
 @kernel
@@ -147,72 +146,87 @@ def _put_texts(scan: Scan, output: Output, text: Bytes, count: int) -> None:
     for index in range(count):
         field = batch.fields[index]
         field.hashed = hash_of(table, batch.routes if field.in_routes else text, field.start, field.end)
+        warm_bucket(table, field.hashed)
     for index in range(count):
-        warm(table, batch.fields[index].hashed)
+        warm_value(table, batch.fields[index].hashed)
     for index in range(count):
         field = batch.fields[index]
-        if field.start < field.end:
-            code = intern(table, field.hashed, batch.routes if field.in_routes else text, field.start, field.end)
-            _put_code(scan, output, field.row, code)
+        code = intern(table, field.hashed, batch.routes if field.in_routes else text, field.start, field.end)
+        put(scan, output.target, field.row, code)
+        if output.emit == Emit.AGENT:
+            put(scan, Col.DIGEST.value, field.row, table.digests[code])
 
 
 @kernel
-def _put_clients(scan: Scan, output: Output, text: Bytes, count: int) -> None:
-    for index in range(count):
-        field = scan.batch.fields[index]
+def _put_clients(scan: Scan, output: Output, text: Bytes) -> None:
+    for match in range(scan.batch.count):
+        (start, end), row = _field(scan.batch, text, output.slot, match), scan.batch.rows[match]
+        if start == end:
+            continue
         if output.emit == Emit.ADDRESS:
-            high, low = read_address(scan, text, field.start, field.end)
+            high, low = read_address(scan, text, start, end)
         else:
-            peer = get(scan, Col.HIGH.value, field.row), get(scan, Col.LOW.value, field.row)
-            high, low = forwarded_client(scan, text, field.start, field.end, peer)
-        put(scan, Col.HIGH.value, field.row, high)
-        put(scan, Col.LOW.value, field.row, low)
+            peer = get(scan, Col.HIGH.value, row), get(scan, Col.LOW.value, row)
+            high, low = forwarded_client(scan, text, start, end, peer)
+        put(scan, Col.HIGH.value, row, high)
+        put(scan, Col.LOW.value, row, low)
 
 
 @kernel
-def _put_numbers(scan: Scan, output: Output, text: Bytes, count: int) -> None:
-    for index in range(count):
-        field = scan.batch.fields[index]
-        if output.emit == Emit.DIGEST:
-            put(scan, Col.DIGEST.value, field.row, digest(text, field.start, field.end))
-        elif output.emit == Emit.SPAN:
-            put(scan, output.target, field.row, field.start << 32 | field.end - field.start)
+def _put_numbers(scan: Scan, output: Output, text: Bytes) -> None:
+    batch, kind, slot, target = scan.batch, output.emit, output.slot, output.target
+    for match in range(batch.count):
+        (start, end), row = _field(batch, text, slot, match), batch.rows[match]
+        if start == end:
+            if kind == Emit.SIZE and batch.captured[match] >> slot & 1:
+                put(scan, target, row, 0)
+        elif kind == Emit.DIGEST:
+            put(scan, Col.DIGEST.value, row, digest(text, start, end))
+        elif kind == Emit.SPAN:
+            put(scan, target, row, start << 32 | end - start)
         else:
-            put(scan, output.target, field.row, read_number(text, field.start, field.end, output.exponent))
+            put(scan, target, row, read_number(text, start, end, output.exponent))
+
+
+@vectorised
+def _captured_slots(batch: Batch) -> int:
+    slots = 0
+    for match in range(batch.count):
+        slots |= batch.captured[match]
+    return slots
 
 
 @kernel
 def flush(scan: Scan, text: Bytes) -> None:
     """Run the outputs over the waiting matches. Where several fill one column, the last that has a value wins."""
     batch = scan.batch
+    slots = _captured_slots(batch)
     for index in range(scan.output_count):
         output = scan.outputs[index]
+        if slots >> output.slot & 1 == 0:
+            continue
         if output.emit == Emit.VERBATIM:
             _put_verbatim(scan, output)
-            continue
-        count = _gather(scan, output, text)
-        if output.table != 0:
-            if _narrow(scan, output, text, count) > 8:
-                _put_texts(scan, output, text, count)
-            else:
-                _put_short_texts(scan, output, text, count)
+        elif output.table != 0:
+            _put_texts(scan, output, text, _list_fields(scan, output, text))
             find_shapes(scan, _table_at(output.table))
             scan.run.full |= _table_at(output.table).full
         elif output.emit == Emit.REQUEST:
-            _split_requests(batch, text, count)
+            _split_requests(batch, text, output.slot)
+            slots = _captured_slots(batch)
         elif output.emit == Emit.PICK or output.emit == Emit.PARAMETER:
-            _pick(scan, output, text, count)
+            _pick(scan, output, text)
+            slots = _captured_slots(batch)
         elif output.emit == Emit.ADDRESS or output.emit == Emit.FORWARDED:
-            _put_clients(scan, output, text, count)
+            _put_clients(scan, output, text)
         else:
-            _put_numbers(scan, output, text, count)
-    for match in range(batch.count):
-        scan.run.seen |= batch.captured[match]
+            _put_numbers(scan, output, text)
+    scan.run.seen |= slots
     batch.count = 0
 
 
 @inlined
-def emit(scan: Scan, text: Bytes, captured: int) -> None:
+def emit(scan: Scan, captured: int) -> None:
     """Have the captured slots fill the present row, by the next `flush`."""
     batch = scan.batch
     match = batch.count
@@ -220,7 +234,5 @@ def emit(scan: Scan, text: Bytes, captured: int) -> None:
     captured &= scan.output_slots
     while captured != 0:
         slot = lowest_bit(captured)
-        batch.spans[slot * BATCH + match] = scan.starts[slot] << 32 | scan.ends[slot]
+        batch.spans[slot * MATCHES + match] = scan.starts[slot] << 32 | scan.ends[slot]
         captured &= captured - 1
-    if batch.count == BATCH:
-        flush(scan, text)

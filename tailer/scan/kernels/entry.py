@@ -1,7 +1,7 @@
 """The scanner's one entry point."""
 
 from ....sketches.compiler.machine import bytes_at, entry
-from ..state import NONE, Scan
+from ..state import NONE, PADDING, Scan
 from .emit import flush
 from .json import read_records
 from .lines import read_lines
@@ -11,8 +11,8 @@ from .rows import hash_visitors
 @entry
 def scan_block(scan: Scan) -> None:
     """Read events from `run.at` until the text ends or `run.full`."""
-    text = bytes_at(scan.run.text, scan.run.size)
-    scan.date_op = NONE
+    text = bytes_at(scan.run.text, scan.run.size + PADDING)
+    scan.last_date.op = NONE
     if scan.json:
         read_records(scan, text)
     else:

@@ -1,9 +1,22 @@
 """Giving each distinct value a code. Hashes only find candidates: bytes decide."""
 
-from ....sketches.compiler.machine import Bytes, inlined, kernel, load_word, mix, prefetch
+from ....sketches.compiler.machine import (
+    LANES,
+    STRIDE,
+    Bytes,
+    hash_lanes,
+    hash_stride,
+    inlined,
+    kernel,
+    load_word,
+    mix,
+    prefetch,
+    shift_down,
+    stride_differs,
+)
 from ..state import SHORT_VALUES, TABLE_BUCKETS, TABLE_BYTES, TABLE_VALUES, Table
 from .hashing import digest
-from .text import copy, same, word_at
+from .text import copy, same
 
 _CODE_BITS = 16
 _CODE_MASK = (1 << _CODE_BITS) - 1
@@ -12,16 +25,22 @@ _ODD = 0x2545F4914F6CDD1D
 
 @inlined
 def hash_of(table: Table, text: Bytes, at: int, end: int) -> int:
-    """Seeded at random, so that nobody can write values that share a bucket."""
-    seed, state = table.seed, mix(table.seed, end - at ^ _ODD)
-    if end - at < 8:
-        return mix(mix(word_at(text, at, end) ^ seed, state), _ODD)
-    last = end - 8
+    state = end - at
+    if end - at <= LANES:
+        return mix(hash_lanes(text, at, table.key, 0, end - at) + state, _ODD)
     while at < end:
-        left = mix(load_word(text, min(at, last)) ^ seed, load_word(text, min(at + 8, last)) ^ state)
-        state = mix(load_word(text, min(at + 16, last)) ^ seed, load_word(text, min(at + 24, last)) ^ left)
-        at += 32
-    return mix(state, _ODD)
+        state, at = mix(hash_stride(text, at, table.key, 0, end - at) + state, _ODD), at + STRIDE
+    return state
+
+
+@inlined
+def _holds(table: Table, code: int, text: Bytes, start: int, end: int) -> bool:
+    offset, length = table.offsets[code], end - start
+    if table.offsets[code + 1] - offset != length:
+        return False
+    if LANES < length <= STRIDE:
+        return stride_differs(text, start, table.content, offset, length) == 0
+    return same(text, start, table.content, offset, length)
 
 
 @kernel
@@ -35,7 +54,12 @@ def _add(table: Table, text: Bytes, start: int, end: int) -> int:
 
 
 @inlined
-def warm(table: Table, hashed: int) -> None:
+def warm_bucket(table: Table, hashed: int) -> None:
+    prefetch(table.buckets, hashed & TABLE_BUCKETS - 1)
+
+
+@inlined
+def warm_value(table: Table, hashed: int) -> None:
     """Start fetching the value that a hash probably stands for. This has no branch, so many can wait at once."""
     code = max((table.buckets[hashed & TABLE_BUCKETS - 1] & _CODE_MASK) - 1, 0)
     prefetch(table.content, table.offsets[code])
@@ -47,13 +71,9 @@ def intern(table: Table, hashed: int, text: Bytes, start: int, end: int) -> int:
     """The code of a span's bytes, which are added if they are new."""
     bucket, tag = hashed & TABLE_BUCKETS - 1, hashed >> 32 & 0x7FFF
     while table.buckets[bucket] != 0:
-        if table.buckets[bucket] >> _CODE_BITS == tag:
-            code = (table.buckets[bucket] & _CODE_MASK) - 1
-            offset = table.offsets[code]
-            if table.offsets[code + 1] - offset == end - start and same(
-                text, start, table.content, offset, end - start
-            ):
-                return code
+        code = (table.buckets[bucket] & _CODE_MASK) - 1
+        if table.buckets[bucket] >> _CODE_BITS == tag and _holds(table, code, text, start, end):
+            return code
         bucket = bucket + 1 & TABLE_BUCKETS - 1
     code = _add(table, text, start, end)
     table.buckets[bucket] = tag << _CODE_BITS | code + 1
@@ -68,8 +88,8 @@ def _intern_now(table: Table, text: Bytes, start: int, end: int) -> int:
 @inlined
 def intern_short(table: Table, text: Bytes, start: int, end: int) -> int:
     """Like `intern`, for one to eight bytes, such as a method or a status. Recent ones are known by one comparison."""
-    word = word_at(text, start, end)
-    recent = table.recent[mix(word, _ODD) >> 16 & SHORT_VALUES - 1]
+    word = load_word(text, start) << 8 * (8 - (end - start))
+    recent = table.recent[shift_down(word * _ODD, 56) & SHORT_VALUES - 1]
     if recent.word != word or recent.length != end - start:
         recent.word, recent.length, recent.code = word, end - start, _intern_now(table, text, start, end)
     return recent.code

@@ -3,6 +3,7 @@
 from ....sketches.compiler.machine import Bytes, inlined, kernel, lowest_bit
 from ..state import (
     BACKSLASH,
+    BATCH,
     CLOSE_BRACE,
     CLOSE_BRACKET,
     COLON,
@@ -10,6 +11,7 @@ from ..state import (
     CR,
     DASH,
     DOT,
+    KEY_BUCKETS,
     LF,
     MAX_DEPTH,
     MAX_EVENT,
@@ -25,11 +27,10 @@ from ..state import (
     Scan,
     Slot,
 )
-from .dates import settle_time
-from .emit import emit
+from .emit import emit, flush
 from .lines import BOM
-from .matcher import capture, match
-from .rows import begin_row, end_row, put, reject
+from .matcher import match_one
+from .rows import begin_row, capture, end_row, put, reject
 from .text import find, find_any, has, is_digit, is_letter, peek, same, string_end, token, word_at
 from .traces import begin_trace, is_own_class, take_origin, trace_line
 
@@ -51,8 +52,10 @@ def _scalar_end(text: Bytes, at: int, end: int) -> int:
 @inlined
 def _find_key(scan: Scan, parent: int, text: Bytes, start: int, end: int) -> tuple[int, int, int]:
     """The node, the slot and the rank of a member."""
-    for index in range(scan.key_count if parent != NONE else 0):
-        key = scan.keys[index]
+    number = scan.first_keys[parent * 7 + (end - start) * 31 + text[start] & KEY_BUCKETS - 1] if parent != NONE else 0
+    while number != 0:
+        key = scan.keys[number - 1]
+        number = key.other
         alike = (key.length == end - start) & (key.parent == parent)
         if alike and same(text, start, scan.literals, key.literal, key.length):
             return key.node, key.slot, key.rank
@@ -181,10 +184,12 @@ def _read_trace(scan: Scan, text: Bytes, start: int, end: int) -> int:
 
 @kernel
 def _read_time(scan: Scan, text: Bytes, captured: int) -> bool:
+    """Into the line of the batch's next match."""
     candidates = captured & scan.time_slots
     while candidates != 0:
         slot = lowest_bit(candidates)
-        if match(scan, text, scan.entry, scan.starts[slot], scan.ends[slot]) != 0 and settle_time(scan):
+        line = match_one(scan, text, scan.entry, scan.starts[slot], scan.ends[slot])
+        if scan.batch.captured[scan.batch.count] != 0 and line.time != NONE:
             return True
         candidates &= candidates - 1
     return False
@@ -208,19 +213,19 @@ def _advance(scan: Scan, text: Bytes, to: int) -> None:
 @kernel
 def _take_record(scan: Scan, text: Bytes, start: int, end: int, captured: int) -> None:
     if scan.required_slots != 0 and captured & scan.required_slots == 0:
-        scan.stopped, scan.stopped_op = start, NONE
-        reject(scan, Reason.FORMAT.value, start, end)
+        reject(scan, Reason.FORMAT.value, start, end, start, NONE)
         return
     if not _read_time(scan, text, captured):
-        scan.stopped = start
-        reject(scan, Reason.TIME.value, start, end)
+        reject(scan, Reason.TIME.value, start, end, start, NONE)
         return
     if captured >> Slot.TRACE.value & 1:
         captured |= _read_trace(scan, text, scan.starts[Slot.TRACE.value], scan.ends[Slot.TRACE.value])
-    begin_row(scan)
-    emit(scan, text, captured)
+    begin_row(scan, scan.batch.lines[scan.batch.count])
+    emit(scan, captured)
     put(scan, Col.SIZE.value, scan.run.rows, end - start - _count(text, start, end, CR) + 1)
     end_row(scan, end)
+    if scan.batch.count == BATCH:
+        flush(scan, text)
 
 
 @kernel
@@ -229,7 +234,7 @@ def _skip_rejected(scan: Scan, text: Bytes) -> bool:
 
     False if more bytes are needed to find it.
     """
-    run, size = scan.run, len(text)
+    run, size = scan.run, scan.run.size
     while True:
         _advance(scan, text, find_any(text, run.at, size, LF, OPEN_BRACE, OPEN_BRACE))
         at = run.at
@@ -248,8 +253,7 @@ def _skip_rejected(scan: Scan, text: Bytes) -> bool:
 @kernel
 def _reject_from(scan: Scan, text: Bytes, reason: int, stopped: int, opening: int) -> None:
     run = scan.run
-    scan.stopped, scan.stopped_op = stopped, NONE
-    reject(scan, reason, run.at, find(text, stopped, min(len(text), stopped + 256), LF))
+    reject(scan, reason, run.at, find(text, stopped, min(run.size, stopped + 256), LF), stopped, NONE)
     run.skipping, run.opening = True, opening
     # A record that was cut inside a string has swallowed the next one's brace and quote.
     _advance(scan, text, max(run.at + 1, stopped - 2))
@@ -257,7 +261,7 @@ def _reject_from(scan: Scan, text: Bytes, reason: int, stopped: int, opening: in
 
 @kernel
 def read_records(scan: Scan, text: Bytes) -> None:
-    run, size = scan.run, len(text)
+    run, size = scan.run, scan.run.size
     while run.at < size and not run.full:
         start = run.at
         if run.skipping:

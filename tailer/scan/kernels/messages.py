@@ -13,6 +13,7 @@ from ..state import (
     OPEN_BRACE,
     OPEN_BRACKET,
     OPEN_PAREN,
+    PADDING,
     QUOTE,
     SEMICOLON,
     SLASH,
@@ -67,12 +68,11 @@ def _word_end(text: Bytes, at: int, end: int) -> tuple[int, bool]:
     """Also whether the word has a digit, a slash or an @."""
     start, variable = at, False
     while at < end:
-        if at + LANES <= len(text):
-            digits = lanes_between(text, at, ZERO, NINE)
-            length = min(lowest_bit(~(digits | _letters(text, at))), end - at)
-            at, variable = at + length, variable | (lowest_bit(digits) < length)
-            if at == end or text[at] == SPACE:
-                break
+        digits = lanes_between(text, at, ZERO, NINE)
+        length = min(lowest_bit(~(digits | _letters(text, at))), end - at)
+        at, variable = at + length, variable | (lowest_bit(digits) < length)
+        if at == end or text[at] == SPACE:
+            break
         byte = text[at]
         if not is_letter(byte):
             is_key = byte == COLON and not variable and at - start >= _SHORTEST_KEY and not has(text, at, end, _URL)
@@ -92,8 +92,6 @@ def _write_variable(template: Bytes, length: int) -> int:
 @inlined
 def _write_simple(text: Bytes, at: int, end: int, template: Bytes, length: int) -> tuple[int, int]:
     """Take at once the next words that have only letters and digits, with their spaces. Returns `at` and `length`."""
-    if at + 2 * LANES > len(text):
-        return (at + 1, copy(text, at, at + 1, template, length)) if text[at] == SPACE else (at, length)
     spaces = lanes_between(text, at, SPACE, SPACE) | lanes_between(text, at + LANES, SPACE, SPACE) << LANES
     digits = lanes_between(text, at, ZERO, NINE) | lanes_between(text, at + LANES, ZERO, NINE) << LANES
     size = min(lowest_bit(~(spaces | digits | _letters(text, at) | _letters(text, at + LANES) << LANES)), 62)
@@ -191,7 +189,7 @@ def write_template(text: Bytes, at: int, end: int, template: Bytes, length: int,
     """
     end = min(end, at + _LONGEST_MESSAGE)
     if json and find(text, at, end, BACKSLASH) < end:
-        scratch = len(template) - _LONGEST_MESSAGE
+        scratch = len(template) - PADDING - _LONGEST_MESSAGE
         end = _copy_first_line(text, at, end, template, scratch)
         return _write_masked(template, scratch, end, template, length, length + limit)
     return _write_masked(text, at, end, template, length, length + limit)

@@ -1,13 +1,17 @@
-"""Searching and comparing bytes. A span is `start` up to, and without, `end`; a failed search returns `end`."""
+"""Searching and comparing bytes. A span is `start` up to, and without, `end`; a failed search returns `end`.
+
+These read and write whole words and vectors, and so may go up to `PADDING` bytes beyond a span.
+"""
 
 from ....sketches.compiler.machine import (
     LANES,
     Bytes,
+    bit_length,
     copy_lanes,
     inlined,
     kernel,
     lanes_between,
-    lanes_differing,
+    lanes_differ,
     load_word,
     lowest_bit,
 )
@@ -15,7 +19,7 @@ from ..state import BACKSLASH, COLON, COMMA, DASH, DOT, LF, NINE, NONE, QUOTE, S
 
 WIDE = 2 * LANES
 Token = tuple[int, int, int]
-_LOWER_A, _LOWER_F, _LOWER_Z, _UPPER_A, _UPPER_Z = b"afzAZ"
+_LOWER_A, _LOWER_F, _LOWER_Z, _UPPER_A, _UPPER_F, _UPPER_Z = b"afzAFZ"
 _LARGEST = 1 << 44
 
 
@@ -49,25 +53,11 @@ def peek(text: Bytes, at: int, end: int) -> int:
     return text[at] if at < end else NONE
 
 
-@kernel
-def _last_word(text: Bytes, at: int) -> int:
-    word = 0
-    for index in range(at, len(text)):
-        word |= text[index] << 8 * (index - at)
-    return word
-
-
-@inlined
-def whole_word(text: Bytes, at: int) -> int:
-    """Eight bytes, padded with zeros past the end of the text."""
-    return load_word(text, at) if at + 8 <= len(text) else _last_word(text, at)
-
-
 @inlined
 def word_at(text: Bytes, at: int, end: int) -> int:
     """Up to eight bytes of a span, padded with zeros."""
     half = 4 * max(0, min(end - at, 8))
-    return whole_word(text, at) & ~(-1 << half << half)
+    return load_word(text, at) & ~(-1 << half << half)
 
 
 @inlined
@@ -77,34 +67,24 @@ def has(text: Bytes, at: int, end: int, wanted: Token) -> bool:
     return stop <= end and word_at(text, at, stop) == head and (length <= 8 or word_at(text, at + 8, stop) == rest)
 
 
-@kernel
-def _find_slowly(text: Bytes, at: int, end: int, first: int, second: int, third: int) -> int:
-    while at < end and text[at] != first and text[at] != second and text[at] != third:
-        at += 1
-    return min(at, end)
-
-
 @inlined
 def find_any(text: Bytes, at: int, end: int, first: int, second: int, third: int) -> int:
-    while at + LANES <= len(text):
+    while True:
         found = lanes_between(text, at, first, first) | lanes_between(text, at, second, second)
         found |= lanes_between(text, at, third, third)
         if found != 0 or at + LANES >= end:
             return min(at + lowest_bit(found), end)
         at += LANES
-    return _find_slowly(text, at, end, first, second, third)
 
 
 @inlined
 def range_end(text: Bytes, at: int, end: int, low: int, high: int) -> int:
     """The first byte that is not from `low` to `high`."""
-    if at + LANES <= len(text):
+    while True:
         length = lowest_bit(~lanes_between(text, at, low, high))
-        if length < LANES:
+        if length < LANES or at + LANES >= end:
             return min(at + length, end)
-    while at < end and low <= text[at] <= high:
-        at += 1
-    return at
+        at += LANES
 
 
 @inlined
@@ -121,31 +101,23 @@ def either(text: Bytes, at: int, first: int, second: int) -> int:
 
 
 @inlined
-def _find_far(text: Bytes, at: int, end: int, first: int, second: int) -> int:
-    """Like `find_any`, in longer steps, whose number the processor can more often guess."""
-    while at + WIDE <= len(text):
-        found = either(text, at, first, second)
-        if (found != 0) | (at + WIDE >= end):
-            return min(at + lowest_bit(found), end)
-        at += WIDE
-    return _find_slowly(text, at, end, first, second, second)
-
-
-@inlined
 def find_quote(text: Bytes, at: int, end: int) -> int:
-    """The first double quote that no backslash escapes."""
-    while True:
-        at = _find_far(text, at, end, QUOTE, BACKSLASH)
-        if at == end or text[at] == QUOTE:
-            return at
-        at = min(at + 2, end)
+    """The first double quote that no backslash escapes. The steps are long, so their number is easier to guess."""
+    while at < end:
+        found = either(text, at, QUOTE, BACKSLASH)
+        at += lowest_bit(found)
+        if found != 0:
+            if text[at] == QUOTE:
+                break
+            at += 2
+    return min(at, end)
 
 
 @inlined
 def string_end(text: Bytes, at: int, end: int) -> int:
     """The closing quote of a JSON string; or a line feed, which shows that the record was cut."""
     escaped = 0
-    while at + LANES <= len(text):
+    while True:
         backslashes = lanes_between(text, at, BACKSLASH, BACKSLASH)
         following = backslashes << 1 | escaped
         if backslashes & following != 0:
@@ -165,46 +137,31 @@ def string_end(text: Bytes, at: int, end: int) -> int:
 @inlined
 def after_last(text: Bytes, start: int, end: int, byte: int) -> int:
     """The place after the last `byte`, or `start`."""
-    while end > start and text[end - 1] != byte:
-        end -= 1
+    while end > start:
+        at = max(end - LANES, start)
+        found = lanes_between(text, at, byte, byte) & (1 << end - at) - 1
+        if found != 0:
+            return at + bit_length(found)
+        end = at
     return end
-
-
-@kernel
-def _same_slowly(text: Bytes, at: int, other: Bytes, other_at: int, length: int) -> bool:
-    while length > 0 and text[at + length - 1] == other[other_at + length - 1]:
-        length -= 1
-    return length == 0
 
 
 @inlined
 def same(text: Bytes, at: int, other: Bytes, other_at: int, length: int) -> bool:
-    if at + length + LANES > len(text) or other_at + length + LANES > len(other):
-        return _same_slowly(text, at, other, other_at, length)
-    done = 0
-    while True:
-        differing = lanes_differing(text, at + done, other, other_at + done)
-        if differing != 0 or done + LANES >= length:
-            return done + lowest_bit(differing) >= length
-        done += LANES
-
-
-@kernel
-def _copy_slowly(text: Bytes, start: int, length: int, target: Bytes, at: int) -> None:
-    for done in range(length):
-        target[at + done] = text[start + done]
+    while lanes_differ(text, at, other, other_at, length) == 0:
+        if length <= LANES:
+            return True
+        at, other_at, length = at + LANES, other_at + LANES, length - LANES
+    return False
 
 
 @inlined
 def copy(text: Bytes, start: int, end: int, target: Bytes, at: int) -> int:
     """Returns the end of the copy. Up to `LANES` bytes after that may be overwritten."""
-    length = max(end - start, 0)
-    if end + LANES > len(text) or at + length + LANES > len(target):
-        _copy_slowly(text, start, length, target, at)
-    else:
-        for done in range(0, length, LANES):
-            copy_lanes(text, start + done, target, at + done)
-    return at + length
+    copy_lanes(text, start, target, at)
+    for done in range(LANES, end - start, LANES):
+        copy_lanes(text, start + done, target, at + done)
+    return at + max(end - start, 0)
 
 
 @kernel
@@ -228,8 +185,7 @@ def trim(text: Bytes, start: int, end: int) -> tuple[int, int]:
 @inlined
 def is_dash(text: Bytes, start: int, end: int) -> bool:
     """Whether this is how servers write that there is no value."""
-    first: int = text[min(start, len(text) - 1)]
-    return (end - start == 1) & (first == DASH)
+    return end - start == 1 and text[start] == DASH
 
 
 @inlined
@@ -245,30 +201,33 @@ def read_digits(text: Bytes, at: int, end: int) -> tuple[int, int]:
 @inlined
 def short_number(text: Bytes, start: int, end: int) -> int:
     """The value of one to eight digits, with no branch on their number: pairs are added up, then fours, then all."""
-    digits = whole_word(text, start) << 8 * (8 - (end - start))
+    digits = load_word(text, start) << 8 * (8 - (end - start))
     pairs = (digits & 0x000F000F000F000F) * 10 + (digits >> 8 & 0x000F000F000F000F)
     fours = (pairs & 0x000000FF000000FF) * 100 + (pairs >> 16 & 0x000000FF000000FF)
     return (fours & 0xFFFF) * 10000 + (fours >> 32)
 
 
 @inlined
-def three_digits(text: Bytes, at: int, end: int) -> tuple[int, int]:
-    """Like `read_digits` for at most three, with no branch on their number."""
-    digits = whole_word(text, at) & 0xFFFFFF ^ 0x303030
-    length = min(lowest_bit((digits + 0x767676 | digits) & 0x808080 | 1 << 31) >> 3, end - at)
-    digits = digits << 8 * (3 - length)
-    return (digits & 0xF) * 100 + (digits >> 8 & 0xF) * 10 + (digits >> 16 & 0xF), at + length
+def hex_lanes(text: Bytes, at: int) -> int:
+    """A bit for each of the next `LANES` bytes that is a digit in base 16."""
+    letters = lanes_between(text, at, _LOWER_A, _LOWER_F) | lanes_between(text, at, _UPPER_A, _UPPER_F)
+    return letters | lanes_between(text, at, ZERO, NINE)
+
+
+@inlined
+def hex_number(text: Bytes, at: int, length: int) -> int:
+    """The value of up to four such digits, with no branch on their number."""
+    word = load_word(text, at) << 8 * (4 - length)
+    digits = (word & 0x0F0F0F0F) + 9 * (word >> 6 & 0x01010101)
+    pairs = (digits << 4 | digits >> 8) & 0xFF00FF
+    return (pairs << 8 | pairs >> 16) & 0xFFFF
 
 
 @inlined
 def four_hex_digits(text: Bytes, at: int, end: int) -> tuple[int, int]:
-    """Like `three_digits`, in base 16."""
-    word, value, length, going = whole_word(text, at), 0, 0, True
-    for place in (0, 1, 2, 3):
-        byte = word >> 8 * place & 0xFF
-        going &= is_hex(byte) & (at + place < end)
-        value, length = value << 4 * going | ((byte & 15) + 9 * (byte >> 6)) * going, length + going
-    return value, at + length
+    """Like `read_digits` for at most four, in base 16."""
+    length = max(min(lowest_bit(~hex_lanes(text, at) | 1 << 4), end - at), 0)
+    return hex_number(text, at, length), at + length
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from ....sketches.compiler.machine import Bytes, inlined, kernel
 from ..state import BACKSLASH, COLON, DOT, OPEN_PAREN, SLASH, SPACE, TAB, Scan, Slot
-from .matcher import capture
+from .rows import capture
 from .text import after_last, find, find_any, has, is_digit, is_letter, is_upper, peek, token
 
 BEFORE, IN_FRAMES, IN_CAUSE, OVER = range(4)

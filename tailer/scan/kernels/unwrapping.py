@@ -1,7 +1,7 @@
 """Copying lines out of their envelopes, with their pieces joined and their escapes undone."""
 
 from ....sketches.compiler.machine import Bytes, bytes_at, entry, inlined, kernel, record_at
-from ..state import BACKSLASH, HASH, LF, NONE, SEPARATOR, SPACE, Escapes, Unwrapping, Words
+from ..state import BACKSLASH, HASH, LF, NONE, PADDING, SEPARATOR, SPACE, Escapes, Unwrapping, Words
 from .text import copy, find_any, four_hex_digits, has, peek, range_end, token, write_utf8
 
 _words_at = record_at(Words)
@@ -67,7 +67,7 @@ def _copy_record(job: Unwrapping, text: Bytes, record: int, target: Bytes, lengt
 
 @entry
 def unwrap(job: Unwrapping) -> None:
-    text: Bytes = bytes_at(job.text, job.size)
+    text: Bytes = bytes_at(job.text, job.size + PADDING)
     target: Bytes = bytes_at(job.target, job.room)
     breaks: Bytes = bytes_at(job.breaks, job.count)
     length = 0

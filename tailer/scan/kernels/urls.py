@@ -1,6 +1,6 @@
 """Request lines, routes and referrers, cut down before they are interned so that ids and queries fill no table."""
 
-from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between
+from ....sketches.compiler.machine import LANES, Bytes, inlined, kernel, lanes_between, lowest_bit
 from ..state import (
     AT,
     CLOSE_BRACKET,
@@ -38,7 +38,7 @@ from .text import (
 _HTTP, _SCHEME_END, _HTTPS = token(b" HTTP/"), token(b"://"), token(b"https://")
 _ULID_START, _ANY_MINOR, _BYTE_ESCAPE = token(b"01"), token(b".x"), token(b"\\x")
 _ID = tuple(b"{id}")
-_UNDERSCORE, _SMALL_A, _TIME_MARK = b"_aT"
+_UNDERSCORE, _SMALL_A, _SMALL_Z, _CAPITAL_A, _CAPITAL_Z, _TIME_MARK = b"_azAZT"
 _LONGEST_METHOD = 24
 _SHORTEST_NUMBER, _SHORTEST_DATE, _SHORTEST_HASH, _SHORTEST_TOKEN = 5, 7, 8, 20
 _ULID_LENGTH, _UUID_LENGTH = 26, 36
@@ -46,10 +46,16 @@ _UUID_DASHES = 1 << 8 | 1 << 13 | 1 << 18 | 1 << 23
 
 
 @inlined
+def _plain(text: Bytes, at: int) -> int:
+    """A bit for each of the next `LANES` bytes that is a small letter or a digit."""
+    return lanes_between(text, at, _SMALL_A, _SMALL_Z) | lanes_between(text, at, ZERO, NINE)
+
+
+@inlined
 def split_request(text: Bytes, start: int, end: int) -> tuple[int, int]:
     """Where the method and the target of `METHOD target HTTP/1.1` end; `start` for a TLS handshake and the like."""
-    at = start
-    while at < end and (is_letter(text[at]) or text[at] == DASH or text[at] == _UNDERSCORE):
+    at = range_end(text, start, end, _CAPITAL_A, _CAPITAL_Z)
+    while at < end and text[at] != SPACE and (is_letter(text[at]) or text[at] == DASH or text[at] == _UNDERSCORE):
         at += 1
     if at - start > _LONGEST_METHOD or peek(text, at, end) != SPACE:
         return start, start
@@ -93,6 +99,9 @@ def host_of(text: Bytes, start: int, end: int) -> tuple[int, int]:
     authority = _after_scheme(text, start, end)
     if authority == start and not is_letter(text[start]):
         return start, start
+    stop = min(authority + lowest_bit(~(_plain(text, authority) | lanes_between(text, authority, DASH, DOT))), end)
+    if authority > start and (stop == end or text[stop] == SLASH):
+        return authority, stop
     end = find_any(text, authority, end, SLASH, QUESTION, HASH)
     if authority == start and find(text, start, end, DOT) == end:
         return start, start
@@ -104,16 +113,18 @@ def host_of(text: Bytes, start: int, end: int) -> tuple[int, int]:
 
 
 @inlined
-def may_hold_id(text: Bytes, at: int, end: int) -> bool:
-    """A quick test that spares most paths a closer look: whether there is a digit, a colon or a semicolon."""
-    while at < end:
-        if at + LANES > len(text):
-            return True
+def _first_sign(text: Bytes, at: int, end: int) -> int:
+    """The first digit, colon or semicolon. Without one, a path needs no closer look."""
+    while True:
         found = lanes_between(text, at, ZERO, SEMICOLON)
-        if found & (1 << min(end - at, LANES)) - 1 != 0:
-            return True
+        if found != 0 or at + LANES >= end:
+            return min(at + lowest_bit(found), end)
         at += LANES
-    return False
+
+
+@inlined
+def may_hold_id(text: Bytes, at: int, end: int) -> bool:
+    return _first_sign(text, at, end) < end
 
 
 @kernel
@@ -178,11 +189,11 @@ def _write_id(route: Bytes, length: int) -> int:
 
 @inlined
 def _unit_end(text: Bytes, at: int, end: int) -> int:
-    """The end of what is copied together: an escape such as `%20` or `\\xc3`, a number, or else one byte."""
+    """The end of what is copied together: an escape such as `%20` or `\\xc3`, a number, small letters or one byte."""
     digits = at + 1 if text[at] == PERCENT else at + 2 if has(text, at, end, _BYTE_ESCAPE) else end
     if is_hex(peek(text, digits, end)) and is_hex(peek(text, digits + 1, end)):
         return digits + 2
-    return max(range_end(text, at, end, ZERO, NINE), at + 1)
+    return max(range_end(text, at, end, ZERO, NINE), range_end(text, at, end, _SMALL_A, _SMALL_Z), at + 1)
 
 
 @inlined
@@ -207,12 +218,13 @@ def _write_segment(text: Bytes, first: int, end: int, route: Bytes, length: int)
 def write_route(text: Bytes, start: int, end: int, route: Bytes, length: int) -> int:
     """Append a path, with its ids as `{id}`, to the first `length` bytes of `route`. Returns the new length."""
     while start < end:
-        stop = find(text, start, end, SLASH)
-        if not may_hold_id(text, start, stop):
-            length = copy(text, start, stop, route, length)
-        elif range_end(text, start, stop, ZERO, NINE) == stop > start:
+        sign = _first_sign(text, start, end)
+        if sign == end:
+            return copy(text, start, end, route, length)
+        first = after_last(text, start, sign, SLASH)
+        length, start = copy(text, start, first, route, length), find(text, sign, end, SLASH)
+        if range_end(text, first, start, ZERO, NINE) == start:
             length = _write_id(route, length)
         else:
-            length = _write_segment(text, start, find(text, start, stop, SEMICOLON), route, length)
-        length, start = copy(text, stop, min(stop + 1, end), route, length), stop + 1
+            length = _write_segment(text, first, find(text, first, start, SEMICOLON), route, length)
     return length
