@@ -22,7 +22,7 @@ from ..sketches.store.upkeep import upkeep
 from ..tailer.follow.follower import Follower
 from ..tailer.follow.lock import daemon_lock
 from ..tailer.follow.watcher import Watcher
-from ..tailer.heap import return_freed_memory, reusing_freed_memory, trim_heap
+from ..sketches.heap import return_freed_memory, reusing_freed_memory, trim_heap
 from ..tailer.parsing import Parsers
 from ..tailer.scan.scanner import kernel
 from . import log_endpoints

@@ -20,7 +20,7 @@ from ..sketches.store.counting import count_events, describe
 from ..sketches.store.database import FILE
 from ..sketches.store.replication import ALL, rows_after
 from ..sketches.store.store import Store
-from ..tailer.heap import keep_freed_memory
+from ..sketches.heap import keep_freed_memory
 from .asking import tell
 from .confirm import confirm_options, confirmed
 from .options import store_options

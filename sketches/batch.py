@@ -93,7 +93,8 @@ class Batch:
         newest = max((int(part.times.max()) for part in waiting), default=0) if spare else 0
         for period, parts in _by_period(waiting, int(now)):
             count = sum(map(len, parts))
-            if period.start <= newest < period.end and self._waiting_count + count <= spare:
+            may_be_quiet_day = period.start // DAY == newest // DAY and count < _BUSY_HOUR
+            if (may_be_quiet_day or period.start <= newest < period.end) and self._waiting_count + count <= spare:
                 self._waiting += parts
                 self._waiting_count += count
                 continue

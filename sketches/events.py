@@ -54,6 +54,8 @@ class Column:
 
     @classmethod
     def concatenate(cls, columns: Sequence["Column"]) -> Self:
+        if len(columns) == 1:
+            return cls(columns[0].codes, columns[0].values)
         codes = [column.codes for column in columns]
         return cls.stacked(np.concatenate(codes), [column.values for column in columns], list(map(len, codes)))
 

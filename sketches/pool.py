@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..config.errors import LogsketchError
+from .heap import use_huge_pages
 from .kernels import kernels
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ class WorkerPool:
 
 def _serve(work: Callable[[], Iterable[object]], receiver: "Connection", sender: "Connection") -> None:
     gc.freeze()  # Else the collector walks all the modules, and so copies their pages.
+    use_huge_pages()
     receiver.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

@@ -53,7 +53,10 @@ def _bytes_within(store: Store, task: CompactionTask) -> int:
     """About how much a task has to read."""
     (level, start), end = task.period, task.period.end
     with store.read() as tx:
-        query = "SELECT total(size) FROM pieces WHERE rollup = ? AND level IN (?, ?) AND start >= ? AND start < ?"
+        query = (
+            "SELECT total(size) * (count(*) > 1) FROM pieces"
+            " WHERE rollup = ? AND level IN (?, ?) AND start >= ? AND start < ?"
+        )
         return int(tx.db.execute(query, (task.rollup.id, level.finer, level, start, end)).fetchone()[0])
 
 

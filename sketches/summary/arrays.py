@@ -1,10 +1,11 @@
 """Arrays as compressed bytes, and back within a limit on memory."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgpack
+import msgspec
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from .hll import Registers
 _OWN_FRAMES = 256
 """From this many numbers, each byte plane gains from a compression table of its own."""
 
+_outline_maps = msgspec.msgpack.Decoder(list[dict[str, msgspec.Raw]]).decode
+_SHORT_LISTS = msgpack.packb([])[0], msgpack.packb([None])[0]
 _NARROWEST = [np.min_scalar_type(256**width - 1) for width in range(9)]
 _MISMATCH = "an array's bytes do not match its numbers"
 _OBJECT_BYTES = 32
@@ -76,6 +79,32 @@ def _swap_nibbles(octets: Registers) -> Registers:
     return swapped
 
 
+class LazyMap(Mapping[str, Any]):
+    """Each value is unpacked when it is first wanted. A question about status has no use for thousands of routes."""
+
+    def __init__(self, packed: dict[str, msgspec.Raw]) -> None:
+        self._packed = packed
+        self._unpacked: dict[str, Any] = {}
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._unpacked:
+            self._unpacked[key] = msgpack.unpackb(self._packed[key])
+        return self._unpacked[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._packed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packed)
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def keys_of_several(self) -> list[str]:
+        """Where the values are lists, the keys of those with more than one item."""
+        return [key for key, packed in self._packed.items() if memoryview(packed)[0] not in _SHORT_LISTS]
+
+
 class Unpacker:
     """Trusts its input."""
 
@@ -90,8 +119,15 @@ class Unpacker:
         return msgpack.unpackb(payload)
 
     def objects(self, frame: bytes) -> Any:
+        return msgpack.unpackb(self._packed_objects(frame))
+
+    def maps(self, frame: bytes) -> list[LazyMap]:
+        """For objects that are a list of maps."""
+        return list(map(LazyMap, _outline_maps(self._packed_objects(frame))))
+
+    def _packed_objects(self, frame: bytes) -> bytes:
         self.charge_frames([frame], _OBJECT_BYTES)
-        return msgpack.unpackb(_zstd.decompress(frame))
+        return _zstd.decompress(frame)
 
     def numbers(self, arrays: Sequence[list[Any]]) -> Ints:
         """Packed arrays end to end. Many small ones cost little more than one large one."""

@@ -92,12 +92,12 @@ class Packed:
     @cached_property
     def labels(self) -> list[Any]:
         """Each table's values by key, and its record of folding by dimension."""
-        return list(map(self._unpack.objects, self._labels))
+        return list(map(self._unpack.maps, self._labels))
 
     @cached_property
     def _varying(self) -> list[dict[str, Any]]:
         """Each table's packed codes. A dimension with one value has none."""
-        names = ([name for name, known in values.items() if len(known) > 1] for values, _ in self.labels)
+        names = (values.keys_of_several() for values, _ in self.labels)
         return [dict(zip(*each, strict=True)) for each in zip(names, self._codes, strict=True)]
 
     @property

@@ -44,7 +44,7 @@ def compact(column: Column) -> Column:
     if len(column.values) == 1:
         return column
     present, places = distinct(column.codes, len(column.values))
-    return Column(places, [column.values[code] for code in present.tolist()])
+    return Column(places, list(map(column.values.__getitem__, present.tolist())))
 
 
 def group(columns: Mapping[str, Column], rows: int) -> tuple[Ints, int, dict[str, Column]]:
@@ -54,7 +54,12 @@ def group(columns: Mapping[str, Column], rows: int) -> tuple[Ints, int, dict[str
     if prod(shape) >= 1 << 62 or (prod(shape) > _SPARSEST * rows and rows > _SORTED_QUICKLY and len(shape) > 2):
         return _group_in_halves(columns, rows)
     present, groups = distinct(_combine(list(varying.values()), rows), prod(shape))
-    codes = dict(zip(varying, np.unravel_index(present, shape) if varying else (), strict=True))
+    if len(present) * len(shape) > rows:  # Dividing costs more than finding a row of each group.
+        examples = np.empty(len(present), np.int64)
+        examples[groups] = np.arange(rows)
+        codes = {name: column.codes.take(examples) for name, column in varying.items()}
+    else:
+        codes = dict(zip(varying, np.unravel_index(present, shape) if varying else (), strict=True))
     zeros = np.zeros(len(present), np.uint8)
     return groups, len(present), {name: Column(codes.get(name, zeros), each.values) for name, each in columns.items()}
 

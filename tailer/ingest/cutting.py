@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...config.times import HOUR
+from ...config.times import DAY, HOUR
 from ..files.content import BEHIND, Content
 from ..ledger.fingerprint import Fingerprint
 from ..parsing import Parser
 
 _PROBE = 1 << 12
 _GUESSES = 5
+_QUIET_DAY = 4 << 20
+"""About the most text of a day that is stored as one table."""
 
 
 def even_places(content: Content, parser: Parser, start: int, count: int) -> list[int]:
-    """Where to part the text after `start` into about equal ranges. An hour cut in two must be merged again."""
+    """Where to part the text after `start` into about equal ranges. A period cut in two must be merged again."""
     length = _end(content) - start
     nears = [start + length * index // count for index in range(1, count)]
-    return [_start_of_hour(content, parser, near, length // count // 4) for near in nears]
+    return [_start_of_period(content, parser, near, length // count // 4) for near in nears]
 
 
 def places_of(content: Content, parser: Parser, start: int, times: Iterable[int]) -> Iterator[int]:
@@ -62,8 +64,12 @@ def _place_of(content: Content, parser: Parser, time: int, start: int, end: int)
     return end
 
 
-def _start_of_hour(content: Content, parser: Parser, near: int, reach: int) -> int:
-    """The nearest place within reach where an hour begins, or else `near`."""
-    hour, start, end = time_at(content, parser, near) // HOUR * HOUR, near - reach, near + reach
-    places = (_place_of(content, parser, each, start, end) for each in (hour, hour + HOUR))
-    return min((at for at in places if start < at < end), key=lambda at: abs(at - near), default=near)
+def _start_of_period(content: Content, parser: Parser, near: int, reach: int) -> int:
+    """The nearest place within reach where a quiet day begins, or else an hour, or else `near`."""
+    time = time_at(content, parser, near)
+    for length, within in ((DAY, min(reach, _QUIET_DAY)), (HOUR, reach)):
+        first, start, end = time // length * length, near - within, near + within
+        places = (_place_of(content, parser, each, start, end) for each in (first, first + length))
+        if found := [at for at in places if start < at < end]:
+            return min(found, key=lambda at: abs(at - near))
+    return near

@@ -8,7 +8,7 @@ from ...config.settings import Settings
 from ...sketches.pool import LEAST_SHARE, WorkerPool, usual_workers
 from ...sketches.store.catchup import catch_up
 from ..files.finding import Log
-from ..heap import keep_freed_memory
+from ...sketches.heap import keep_freed_memory
 from ..parsing import Parsers
 from ..reading.logfile import ReadContext
 from ..scan.scanner import kernel
