@@ -16,13 +16,13 @@ from ..config.text import counted
 from ..exporters.web.server import ROUTES, Server
 from ..sketches.fleet.puller import Puller
 from ..sketches.health import Health
+from ..sketches.heap import return_freed_memory, reusing_freed_memory, trim_heap
 from ..sketches.kernels import kernels
 from ..sketches.store.store import Store, StoreError
 from ..sketches.store.upkeep import upkeep
 from ..tailer.follow.follower import Follower
 from ..tailer.follow.lock import daemon_lock
 from ..tailer.follow.watcher import Watcher
-from ..sketches.heap import return_freed_memory, reusing_freed_memory, trim_heap
 from ..tailer.parsing import Parsers
 from ..tailer.scan.scanner import kernel
 from . import log_endpoints

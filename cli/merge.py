@@ -14,13 +14,13 @@ from ..sketches.fleet import hosts
 from ..sketches.fleet.conflicts import ConflictResolutions
 from ..sketches.fleet.merging import merge_source, rehearse
 from ..sketches.fleet.receiving import Receipt, Rehearsal
+from ..sketches.heap import keep_freed_memory
 from ..sketches.pool import usual_workers
 from ..sketches.store.catchup import catch_up
 from ..sketches.store.counting import count_events, describe
 from ..sketches.store.database import FILE
 from ..sketches.store.replication import ALL, rows_after
 from ..sketches.store.store import Store
-from ..sketches.heap import keep_freed_memory
 from .asking import tell
 from .confirm import confirm_options, confirmed
 from .options import store_options

@@ -9,7 +9,7 @@ import numpy as np
 from ..config.datasets import DATASETS, KEEP_OTHERWISE, Rollup
 from ..config.errors import UsageError
 from ..config.settings import Settings
-from ..config.times import zone
+from ..config.times import DAY, zone
 from .events import Ints
 from .periods import Level, Period
 from .summary.folding import Limits
@@ -36,6 +36,11 @@ def is_plain(rollup: Rollup) -> bool:
 def is_quiet(level: Level, events: int) -> bool:
     """Whether a period's rollups share one table."""
     return events <= (FEW if level <= Level.HOUR else 4 * FEW)
+
+
+def has_quiet_days(period: Period, events: int) -> bool:
+    """Whether a longer period's days are so small that a question can go to them for what its summary has folded."""
+    return period.level > Level.DAY and is_quiet(Level.DAY, events * DAY // (period.end - period.start))
 
 
 def rollups_for(settings: Settings, dataset: str, dimensions: Iterable[str]) -> list[Rollup]:

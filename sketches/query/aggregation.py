@@ -4,13 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from heapq import nlargest
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ...config.datasets import DATASETS
 from ...config.errors import UsageError
 from ..store.store import ReadTransaction
 from ..summary.cells import Cells
+from ..summary.folding import OTHER
 from ..summary.grouping import DROP
 from . import calendar
 from .cell_groups import CellGroups, Needed, check_groups
@@ -21,7 +24,7 @@ from .hints import Hints
 from .marginals import Marginals
 from .matching import Key
 from .merged import EXACT, Merged
-from .planner import Plan, plan
+from .planner import Plan, plan, plan_by_day
 from .request import Query
 from .rollups import coarser_queries, stored_rollups
 from .seen import seen
@@ -57,6 +60,9 @@ class Aggregation:
         self.measures: set[str] = set()
         self._tx, self._plan, self._hints = tx, planned or plan(tx, query), Hints(query)
         self._cells = CellGroups(tx, query, self._plan.pieces, self._hints)
+        if not planned and self._is_blurred() and (closer := plan_by_day(tx, query, self._plan)):
+            self._plan, self._hints = closer, Hints(query)
+            self._cells = CellGroups(tx, query, closer.pieces, self._hints)
         self._exact_up_to = _UNSKETCHED if query.intersecting or self._plan.samples else EXACT
         self._marginals: Marginals | None = None
         self.sampled: Sampled | None = None
@@ -73,6 +79,19 @@ class Aggregation:
             self.sampled.estimation.unseen if self.sampled and not (self._counted or query.intersecting) else 0
         )
         self.counts = self._all_counts()
+
+    def _is_blurred(self) -> bool:
+        """Whether folding can have changed a row, or which rows are at the top."""
+        query, counts, folds = self.query, self._cells.sure, self._cells.folds
+        if not folds.dimensions:
+            return False
+        keys: Collection[Key] = counts.keys() | folds.reachable
+        by_count = query.sort in (None, DATASETS[query.dataset].count)
+        if query.top and query.by and by_count and not (query.new or query.pivot):
+            top = nlargest(query.top, (key for key in counts if OTHER not in key), key=counts.__getitem__)
+            if len(top) == query.top and counts[top[-1]] > folds.most_missed:
+                keys = top
+        return any(OTHER in key for key in keys) or any(folds.hidden(key) or folds.doubtful(key) for key in keys)
 
     def _sample(self) -> None:
         from .sampled import Sampled

@@ -40,7 +40,7 @@ class Folds:
         for name in set(stored_dimensions(query)).difference(query.dimensions):
             self._named[name] = frozenset()  # Nothing is asked about the single values behind a derived one.
         self.dimensions: set[str] = set()
-        self._reachable = Counter[Key]()
+        self.reachable = Counter[Key]()
         """The events that would be in each group if every filter let `(other)` pass."""
         self._doubtful = Counter[Key]()
         """The events of each group that passed a filter as `(other)`."""
@@ -67,7 +67,7 @@ class Folds:
             unknown |= others
         for name in query.by:
             unknown = unknown | _is_other(rows.column(name))
-        self._reachable.update(_tally(rows, reachable & unknown, chunk.counts[rows.cells]))
+        self.reachable.update(_tally(rows, reachable & unknown, chunk.counts[rows.cells]))
         self._doubtful.update(_tally(rows, rows.chosen & unknown, chunk.counts[rows.cells]))
 
     def _add(self, place: _Place, fold: Fold) -> None:
@@ -77,9 +77,14 @@ class Folds:
         for value, missed in fold.known.items():
             differences[value] += missed - default
 
+    @property
+    def most_missed(self) -> int:
+        """The most events that any one value can have lost."""
+        return self._missed.total()
+
     def hidden(self, key: Key) -> int:
         """The most events of a group that can have been folded out of it."""
-        if not self._reachable:
+        if not self.reachable:
             return 0
         query = self._query
         named = {each.dimension: each for each in query.where if not each.negated or each.pattern is not None}
@@ -90,7 +95,7 @@ class Folds:
         forms = (
             {value, OTHER} if self._is_folded(name) else {value} for name, value in zip(query.by, key, strict=True)
         )
-        return int(min(most, sum(map(self._reachable.__getitem__, product(*forms))) - self._doubtful[key]))
+        return int(min(most, sum(map(self.reachable.__getitem__, product(*forms))) - self._doubtful[key]))
 
     def doubtful(self, key: Key) -> int:
         """The most events of a group that a filter would have left out, had they not been folded."""

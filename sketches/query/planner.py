@@ -20,7 +20,7 @@ from typing import NamedTuple
 from ...config.datasets import DATASETS
 from ...config.times import DAY
 from ..periods import Level, Period, joined
-from ..rollups import FEW, is_quiet
+from ..rollups import FEW, has_quiet_days, is_quiet
 from ..sample.drawing import coarsest_level, may_be_complete
 from ..sample.encoding import is_sampled
 from ..sample.reading import ROWS
@@ -36,6 +36,9 @@ from .filters import Filter
 from .request import Query
 from .rollups import stored_rollups
 from .timeline import Timeline
+
+_MOST_BY_DAY = 20_000_000
+"""Events. Ten million take about a second."""
 
 
 class Scope(NamedTuple):
@@ -61,9 +64,15 @@ def plan(tx: ReadTransaction, query: Query, within: Sequence[Scope] | None = Non
     return _Planner(tx, resolved(tx, query)).plan(within)
 
 
+def plan_by_day(tx: ReadTransaction, query: Query, first: Plan) -> Plan | None:
+    """Another plan with quiet days in place of their summaries, which fold; if there are any, and not too many."""
+    events = sum(piece.events for piece in first.pieces if has_quiet_days(piece.period, piece.events))
+    return _Planner(tx, query, by_day=True).plan(None) if 0 < events <= _MOST_BY_DAY else None
+
+
 class _Planner:
-    def __init__(self, tx: ReadTransaction, query: Query) -> None:
-        self._tx, self._query, self._timeline = tx, query, Timeline(query)
+    def __init__(self, tx: ReadTransaction, query: Query, *, by_day: bool = False) -> None:
+        self._tx, self._query, self._timeline, self._by_day = tx, query, Timeline(query), by_day
         self._needed = [name for name in stored_dimensions(query) if name != "source"]
         self._rollups = stored_rollups(tx, query.dataset)
         self._plan = Plan()
@@ -210,6 +219,8 @@ class _Planner:
     def _is_usable(self, summary: Piece) -> bool:
         """Whether a summary can stand in for what it was made from."""
         period, timeline = summary.period, self._timeline
+        if self._by_day and has_quiet_days(period, summary.events) and not is_quiet(period.level, summary.events):
+            return False
         if not timeline.is_whole(period.start, period.end) and not self._is_divided_alike(summary):
             return False
         # A value too rare for a summary may have its own cells on the days when it was heavy, or be in a whole sample.

@@ -62,7 +62,8 @@ def _bytes_within(store: Store, task: CompactionTask) -> int:
 
 def _work(pool: WorkerPool, settings: Settings, jobs: list[Job], now: int) -> Iterator[int]:
     with Store.create(settings) as store:
+        compactor = Compactor(store, settings, AMPLE)
         for index in pool.jobs():
-            for _ in settle(store, Compactor(store, settings, AMPLE), jobs[index], now):
+            for _ in settle(store, compactor, jobs[index], now):
                 pool.advance(index, 0)
             yield index

@@ -12,8 +12,8 @@ from ...config.datasets import DATASETS
 from ...config.settings import Settings
 from ..batch import Delta
 from ..events import Column, Ints
-from ..periods import Period
-from ..rollups import MAX_MINUTE_CELLS, MINUTES, SAMPLE, is_quiet, limits_for, zone_edges
+from ..periods import Level, Period
+from ..rollups import MAX_MINUTE_CELLS, MINUTES, SAMPLE, has_quiet_days, is_quiet, limits_for, zone_edges
 from ..sample.drawing import may_be_complete
 from ..sample.encoding import is_sampled
 from ..sample.merging import SampleMerger
@@ -70,9 +70,10 @@ class Merger:
         dataset, rollup, period, events, *_ = target
         # Rows that take events back can be large however few events they add up to.
         quiet = is_quiet(period.level, events) and (len(chunks) == 1 or not DATASETS[dataset].signed)
+        level = Level.HOUR if has_quiet_days(period, events) and not quiet else period.level
         # Which values are heaviest is not known until the end, so more of them are kept on the way.
         last, early = (
-            replace(limits_for(self._settings, dataset, period.level, slack=slack, quiet=quiet), familiar=familiar)
+            replace(limits_for(self._settings, dataset, level, slack=slack, quiet=quiet), familiar=familiar)
             for slack in (self._slack, 4)
         )
         if rollup == SAMPLE:

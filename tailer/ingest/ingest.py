@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from functools import partial
 
 from ...config.settings import Settings
+from ...sketches.heap import keep_freed_memory
 from ...sketches.pool import LEAST_SHARE, WorkerPool, usual_workers
 from ...sketches.store.catchup import catch_up
 from ..files.finding import Log
-from ...sketches.heap import keep_freed_memory
 from ..parsing import Parsers
 from ..reading.logfile import ReadContext
 from ..scan.scanner import kernel

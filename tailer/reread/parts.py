@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from ...config.times import zone
 from ...sketches.events import Ints
+from ...sketches.heap import keep_freed_memory
 from ...sketches.pool import LEAST_SHARE, MOST_SHARE, WorkerPool, usual_workers
 from ..files.compression import Unreadable
 from ..files.content import Content, open_contents
-from ...sketches.heap import keep_freed_memory
 from ..ledger.fingerprint import Fingerprint, tail_hash
 from ..ledger.index import Segment
 from ..ledger.position import Point, Position
