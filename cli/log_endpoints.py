@@ -97,8 +97,8 @@ def _serve() -> None:
         result = error
     except MemoryError:
         result = too_large
-    except OSError as error:  # Removing the temporary files needs memory too.
-        if error.errno != errno.ENOMEM:
+    except (OSError, RuntimeError) as error:  # Removing the temporary files needs memory too, as does a thread's stack.
+        if getattr(error, "errno", None) != errno.ENOMEM and "can't start new thread" not in str(error):
             raise
         result = too_large
     pickle.dump(result, sys.stdout.buffer)

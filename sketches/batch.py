@@ -27,7 +27,7 @@ _MAX_WAITING_IN_TURNS = 1_500_000
 _PERIOD_WEIGHT = 50
 """However few its events, an hour's tables take the memory of this many."""
 _QUIET_STRETCH = 3 * HOUR
-_BUSY_HOUR = 1000
+_BUSY_HOUR = 2048
 """With this many events to an hour, a part is worth dividing on its own, and its day is hardly a quiet one."""
 
 

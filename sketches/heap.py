@@ -25,7 +25,7 @@ def use_huge_pages() -> None:
     _set({_TOP_PAD: _RESERVE, _TRIM_THRESHOLD: 2 * _RESERVE})
     with suppress(AttributeError):
         heap_end = ctypes.CFUNCTYPE(ctypes.c_ssize_t, ctypes.c_ssize_t)(("sbrk", _LIBC))
-        start, arrays = heap_end(0), []
+        start, arrays = heap_end(0), list[object]()
         while heap_end(0) == start and len(arrays) < _RESERVE >> 24:  # Until what is free has been used up.
             arrays.append(np.empty(1 << 24, np.uint8))
         start = -(-start // _HUGE_PAGE) * _HUGE_PAGE

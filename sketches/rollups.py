@@ -20,7 +20,9 @@ MINUTES: Rollup = ("minute",)
 """Stored like a rollup: counts without sketches, by the minute and the dataset's `by_minute` dimensions."""
 
 FEW = 4096
-"""Up to this many events, one table with all the dimensions is smaller and quicker than one for each rollup."""
+"""Up to this many events an hour, one table with all the dimensions is smaller and quicker than one for each rollup."""
+SMALL = 4 * FEW
+"""Up to this many, such a table answers about as quickly as a rollup's own, and so serves as a summary too."""
 MAX_MINUTE_CELLS = 250_000
 
 # Minutes keep more, so that the hour made from them finds its true heaviest values. Longer periods keep more because
@@ -34,13 +36,18 @@ def is_plain(rollup: Rollup) -> bool:
 
 
 def is_quiet(level: Level, events: int) -> bool:
-    """Whether a period's rollups share one table."""
-    return events <= (FEW if level <= Level.HOUR else 4 * FEW)
+    """Whether a period's rows are one table, which has every event and serves as all the rollups and the sample."""
+    return events <= (FEW if level <= Level.HOUR else 3 * SMALL)
+
+
+def is_large_quiet_day(period: Period, events: int) -> bool:
+    """Whether a day's one table is slow enough to read that each rollup also gets a summary of it."""
+    return period.level == Level.DAY and events > SMALL and is_quiet(Level.DAY, events)
 
 
 def has_quiet_days(period: Period, events: int) -> bool:
     """Whether a longer period's days are so small that a question can go to them for what its summary has folded."""
-    return period.level > Level.DAY and is_quiet(Level.DAY, events * DAY // (period.end - period.start))
+    return period.level > Level.DAY and events * DAY <= SMALL * (period.end - period.start)
 
 
 def rollups_for(settings: Settings, dataset: str, dimensions: Iterable[str]) -> list[Rollup]:

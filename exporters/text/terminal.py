@@ -19,7 +19,7 @@ _BAR_WIDTH = 40
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _MARKS = {
     "~": "~ estimated; --output json or csv gives the bounds, as COLUMN_low and COLUMN_high",
-    "+": "+ some more may have been folded into (other); --output json gives the most it can be",
+    "+": "+ at least: more may be in (other) or outside the sample; --output json gives the most it can be",
 }
 _ROOMY = 3
 """With more figures than this, only counts and visitors have room for their bounds."""

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from ...config.datasets import DATASETS
 from ...config.times import DAY
 from ..periods import Level, Period, joined
-from ..rollups import FEW, has_quiet_days, is_quiet
+from ..rollups import FEW, SMALL, has_quiet_days, is_quiet
 from ..sample.drawing import coarsest_level, may_be_complete
 from ..sample.encoding import is_sampled
 from ..sample.reading import ROWS
@@ -219,7 +219,7 @@ class _Planner:
     def _is_usable(self, summary: Piece) -> bool:
         """Whether a summary can stand in for what it was made from."""
         period, timeline = summary.period, self._timeline
-        if self._by_day and has_quiet_days(period, summary.events) and not is_quiet(period.level, summary.events):
+        if self._by_day and has_quiet_days(period, summary.events) and summary.events > SMALL:
             return False
         if not timeline.is_whole(period.start, period.end) and not self._is_divided_alike(summary):
             return False
@@ -250,7 +250,7 @@ class _Planner:
         period, timeline = summary.period, self._timeline
         if self._query.whole_periods or not self._is_mostly_wanted(summary):
             return False
-        if is_quiet(period.level, summary.events):
+        if summary.events <= SMALL and is_quiet(period.level, summary.events):
             # If the sample has the same table, it has every event's minute.
             twins = self._cover(
                 self._rollups.sample, Scope(period.start, period.end, [summary.origin] if summary.origin else None)

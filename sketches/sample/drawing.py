@@ -14,7 +14,7 @@ from ...config.datasets import Outcomes
 from ...config.times import DAY, HOUR, MINUTE
 from ..events import Events, Ints, Value
 from ..periods import Level
-from ..rollups import FEW
+from ..rollups import FEW, SMALL, is_quiet
 from ..summary.folding import matching
 from ..summary.grouping import add_up, look_up
 from .ranks import Ranks, Thresholds, random_ranks, threshold_for, visitor_ranks
@@ -43,7 +43,7 @@ def caps_for(level: Level, stratum: Stratum) -> Caps:
 
 def may_be_complete(level: Level, events: int) -> bool:
     """Whether a period is small enough to keep all its events, as a table of cells. One of its parts may not be."""
-    return events <= (16_384 if level <= Level.HOUR else 49_152)
+    return events <= SMALL or is_quiet(level, events)
 
 
 def coarsest_level(events: int, seconds: int) -> Level:

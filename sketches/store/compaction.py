@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import partial
 
 from ...config.settings import Settings
-from ...config.times import DAY
+from ...config.times import DAY, MINUTE
 from ..batch import Delta
 from ..familiar import EarlierDays
 from ..periods import Level, Period
-from ..rollups import FEW, MINUTES, SAMPLE, is_quiet
+from ..rollups import FEW, MINUTES, SAMPLE, is_large_quiet_day, is_plain, is_quiet
 from ..sample.drawing import coarsest_level, may_be_complete
 from ..summary.decoding import Packed
 from .errors import Replaced
@@ -40,7 +40,7 @@ class Compactor:
         if all(piece.period == period for piece in found) and _is_settled(found, period):
             return
         with suppress(Replaced):
-            merged = yield from self._merge(found, period)
+            merged = yield from self._merge(found, period, apart=not _are_quiet(found))
             with self._store.write() as tx:
                 if found == _contents(tx, rollup, period, origin, rows=True):
                     tx.replace_rows(found, merged)
@@ -55,7 +55,7 @@ class Compactor:
             # History from before there were samples has no minutes.
             sample = tx.rollup(rollup.dataset, SAMPLE)
             timed = sample and sum(row.events for row in _contents(tx, sample, day, origin, rows=True)) == events
-        if timed and all(is_quiet(row.period.level, row.events) for row in rows):
+        if timed and _are_quiet(rows):
             yield from self.compact(rollup, day, origin)
 
     def summarise(self, rollup: StoredRollup, period: Period, origin: int) -> Iterator[None]:
@@ -64,18 +64,18 @@ class Compactor:
         if not found:
             return
         with suppress(Replaced):
-            merged = yield from self._merge(found, period)
+            merged = yield from self._merge(found, period, apart=True)
             with self._store.write(durable=False) as tx:
                 if found == _contents(tx, rollup, period, origin):
                     tx.add_summary(merged, origin)
 
-    def _merge(self, found: list[Piece], period: Period) -> Generator[None, None, Delta]:
+    def _merge(self, found: list[Piece], period: Period, *, apart: bool) -> Generator[None, None, Delta]:
         """Raises `Replaced`."""
         _, dataset, dimensions = found[0].rollup
         target = Delta(dataset, dimensions, period, sum(piece.events for piece in found), b"")
         runs = in_chunks(found, most_bytes=self._room)
         chunks = [Payloads([piece.period for piece in run], partial(self._load, run)) for run in runs]
-        for payload in self._merger.merge(target, chunks, self._earlier.familiar(dataset, period)):
+        for payload in self._merger.merge(target, chunks, self._earlier.familiar(dataset, period), apart=apart):
             if payload:
                 target = target._replace(payload=payload)
             else:
@@ -118,7 +118,21 @@ def _to_summarise(tx: ReadTransaction, rollup: StoredRollup, period: Period, ori
     # Unless its days are mostly sketches, a week is nearly as large as they are together.
     if period.level == Level.WEEK and may_be_complete(Level.DAY, events * DAY // length):
         return []
+    if is_plain(rollup.dimensions) and is_large_quiet_day(period, events) and _is_by_minute(tx, found[0]):
+        return found
     return [] if _is_settled(found, period) else found
+
+
+def _are_quiet(rows: list[Piece]) -> bool:
+    return all(is_quiet(row.period.level, row.events) for row in rows)
+
+
+def _is_by_minute(tx: ReadTransaction, piece: Piece) -> bool:
+    """Whether a piece is a quiet period's row, and not what the retention has left of a busy one."""
+    if piece.is_summary:
+        return False
+    _, (starts, ends) = Packed(tx.payloads([piece])).coded_spans([piece.period])
+    return bool((ends - starts == MINUTE).all())
 
 
 def _stays_by_the_hour(rollup: StoredRollup, period: Period) -> bool:

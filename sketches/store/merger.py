@@ -13,7 +13,7 @@ from ...config.settings import Settings
 from ..batch import Delta
 from ..events import Column, Ints
 from ..periods import Level, Period
-from ..rollups import MAX_MINUTE_CELLS, MINUTES, SAMPLE, has_quiet_days, is_quiet, limits_for, zone_edges
+from ..rollups import MAX_MINUTE_CELLS, MINUTES, SAMPLE, SMALL, has_quiet_days, is_quiet, limits_for, zone_edges
 from ..sample.drawing import may_be_complete
 from ..sample.encoding import is_sampled
 from ..sample.merging import SampleMerger
@@ -64,12 +64,16 @@ class Merger:
         """The merges of `_unpacked` into one table with all its dimensions, by all that they depend on."""
 
     def merge(
-        self, target: Delta, chunks: Sequence[Payloads], familiar: Familiar = Limits.familiar
+        self, target: Delta, chunks: Sequence[Payloads], familiar: Familiar = Limits.familiar, *, apart: bool = False
     ) -> Iterator[bytes | None]:
-        """Make the payload that `target` lacks. Yields None after each step, and at last the payload."""
+        """Make the payload that `target` lacks. Yields None after each step, and at last the payload.
+
+        With `apart`, a large quiet day's rollup gets a table of its own.
+        """
         dataset, rollup, period, events, *_ = target
+        quiet = is_quiet(period.level, events) and (events <= SMALL or not apart)
         # Rows that take events back can be large however few events they add up to.
-        quiet = is_quiet(period.level, events) and (len(chunks) == 1 or not DATASETS[dataset].signed)
+        quiet &= len(chunks) == 1 or not DATASETS[dataset].signed
         level = Level.HOUR if has_quiet_days(period, events) and not quiet else period.level
         # Which values are heaviest is not known until the end, so more of them are kept on the way.
         last, early = (

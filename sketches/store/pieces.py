@@ -11,6 +11,7 @@ from ...config.datasets import Rollup
 from ...config.times import DAY
 from ..batch import Delta
 from ..periods import Level, Period
+from ..rollups import is_large_quiet_day
 from .errors import Corrupt
 
 FLEET = 0
@@ -188,6 +189,8 @@ def put(
     if kind != Kind.SUMMARY:
         written.turn_to(db, period)
         _make_way(db, rollup, period, origin, range(first, revision), written)
+        if is_large_quiet_day(period, delta.events):
+            _add_chores(db, rollup, [period])
     if not written.payload or written.payload[0] != delta.payload:
         written.payload = delta.payload, _keep(db, period, origin, delta.payload)
     payload = written.payload[1]

@@ -154,7 +154,7 @@ class Scanner:
 
 def _is_padded(block: memoryview) -> bool:
     """Whether it is a part of something that goes on for `PADDING` bytes after it."""
-    part, whole = (np.frombuffer(each, np.uint8) for each in (block, block.obj))
+    part, whole = (np.frombuffer(each, np.uint8) for each in (block, memoryview(block.obj)))
     return bool(part.ctypes.data + len(part) + PADDING <= whole.ctypes.data + len(whole))
 
 

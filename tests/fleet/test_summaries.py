@@ -20,7 +20,7 @@ from logsketch.sketches.store.store import Store
 from support.fleet import MARCH, rewrite
 from support.traffic import ask, random_events, save
 
-EVENTS = random_events(1, 36_000, MARCH, MARCH + 2 * DAY, routes=4)
+EVENTS = random_events(1, 104_000, MARCH, MARCH + 2 * DAY, routes=4)
 BY_ROUTE = Counter(EVENTS.dimensions["route"].tolist())
 
 

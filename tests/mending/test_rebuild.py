@@ -216,7 +216,7 @@ def test_a_deleted_half_hour_comes_back_only_when_a_range_asks_for_it(site, conf
 
 
 def test_days_whose_hours_have_expired_are_replaced_whole(site, config):
-    write(site.log, requests := hours(0, 71.9, each=900))  # A quiet day keeps its hours.
+    write(site.log, requests := hours(0, 71.9, each=2100))  # A quiet day keeps its hours.
     config.write_text('[retention]\nhours = "2d"\n')
     site.ingest(".", config=config)
     config.write_text(RULE + config.read_text())

@@ -76,3 +76,10 @@ def test_two_digit_years():
 def test_a_wild_time_is_a_reject(time):
     reading = read(["2026-03-10 12:00:00 a", f"{time} b"], format="%d %m%n")
     assert (len(reading.rows), reading.rejects) == (1, {"time": 1})
+
+
+def test_a_date_that_differs_from_the_last_only_in_its_clock_is_still_checked():
+    clocks = ["07:05", "59:59", "59:60", "60:00", "07:61", "0x:05", "00:00", "07:05"]
+    lines = [f'10.0.0.1 - - [10/Mar/2026:23:{clock} +0530] "GET / HTTP/1.1" 200 1' for clock in clocks * 20]
+    found = read(lines, format="common")
+    assert found.column("time") == [moment("2026-03-10T17:30Z") + each for each in (425, 3599, 3600, 0, 425)] * 20

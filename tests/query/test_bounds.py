@@ -195,4 +195,4 @@ def test_an_estimate_is_marked_in_a_table_and_has_its_bounds_in_csv(today):
 
     assert printed("csv")[0] == "route,browser,requests,requests_low,requests_high"
     assert printed("csv", "--where", "status=503")[0] == "route,browser,requests"
-    assert re.search(r"~[\d,]+ \([\d,]+\.\.[\d,]+\)$", printed("table")[30])
+    assert sum(bool(re.search(r"~[\d,]+ \([\d,]+\.\.[\d,]+\)$", line)) for line in printed("table")[26:31]) >= 3

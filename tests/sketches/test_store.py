@@ -206,7 +206,7 @@ def test_every_event_counts_once_in_any_order_of_commits_and_upkeep(tmp_path_fac
 
 
 def test_retention_turns_hours_into_days_and_returns_the_space(settings):
-    events = random_events(3, 120_000, MARCH, MARCH + 6 * DAY)
+    events = random_events(3, 330_000, MARCH, MARCH + 6 * DAY)
     save(settings, events, some_events([at("2099-01-01T00:00")]))
     tidied(settings, MARCH + 6 * DAY)
     before = (settings.store / "logsketch.db").stat().st_size

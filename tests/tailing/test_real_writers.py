@@ -70,10 +70,10 @@ def kill_repeatedly(daemon, counter, between=lambda: None):
         daemon.start()
 
 
-def assert_counts(daemon, counter, written):
+def assert_counts(daemon, counter, written, damaged=0):
     eventually(lambda: (daemon.metric(counter) or 0) >= written)
     assert daemon.metric(counter) == written
-    assert not daemon.metric("logsketch_lines_rejected_total")
+    assert (daemon.metric("logsketch_lines_rejected_total") or 0) == damaged
     assert not daemon.metric("logsketch_gaps_total")
 
 
@@ -98,9 +98,10 @@ def test_apache_under_wrk_and_logrotate(site, tmp_path):
                 wrk.kill()
         apache.stop()
         texts = [(gzip.decompress if log.suffix == ".gz" else bytes)(log.read_bytes()) for log in site.folder.iterdir()]
-        written = sum(text.count(b"\n") for text in texts)
+        # Very rarely, Apache's threads write a line without its time.
+        written, lines = (sum(text.count(mark) for text in texts) for mark in (b"] ", b"\n"))
         assert len(texts) > KILLS
-        assert_counts(daemon, counter, written)
+        assert_counts(daemon, counter, written, damaged=lines - written)
     assert site.stored().lines == written
     print(f"{written} lines in {len(texts)} files")
 
