@@ -1,5 +1,6 @@
 """Reading parts of known logs again, on every core."""
 
+import errno
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -74,6 +75,8 @@ class PartReader(AbstractContextManager["PartReader"]):
         try:
             segments = self._read(part, sink, setup or part.setup, cuts)
         except (OSError, Unreadable) as error:
+            if getattr(error, "errno", None) == errno.ENOMEM:  # No fault of the file's.
+                raise
             raise Unavailable(f"{part.log.file.path}: {getattr(error, 'strerror', None) or error}") from None
         except Mismatch as error:
             raise Unavailable(str(error)) from None

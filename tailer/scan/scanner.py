@@ -14,7 +14,22 @@ from ...sketches.events import Ints
 from . import pattern
 from .pattern import FormatError, Layout
 from .program import Program
-from .state import COLUMNS, MAX_OUTPUTS, MAX_SLOTS, PADDING, ROWS, Cells, Col, Emit, Network, Output, Run, Scan, Slot
+from .state import (
+    COLUMNS,
+    MAX_INTERNED,
+    MAX_OUTPUTS,
+    MAX_SLOTS,
+    PADDING,
+    ROWS,
+    Cells,
+    Col,
+    Emit,
+    Network,
+    Output,
+    Run,
+    Scan,
+    Slot,
+)
 from .tables import Interner
 
 DERIVING = (Emit.REQUEST, Emit.PICK, Emit.PARAMETER)
@@ -74,7 +89,9 @@ class Scanner:
         targets = [extract.target for extract in plan.extracts if extract.emit not in DERIVING]
         self._columns = _numbered(targets, _FIXED_COLUMNS, Col.FREE)
         self._interners = {extract.interner for extract in plan.extracts if extract.interner}
-        if max(self._slots.values()) >= MAX_SLOTS or len(plan.extracts) > MAX_OUTPUTS or len(self._columns) > COLUMNS:
+        interned = sum(extract.interner.limit for extract in plan.extracts if extract.interner)
+        too_many = max(self._slots.values()) >= MAX_SLOTS or len(plan.extracts) > MAX_OUTPUTS
+        if too_many or len(self._columns) > COLUMNS or interned > MAX_INTERNED:
             raise FormatError("too many fields are wanted from it")
 
         self._program = Program(scan, self._slots)

@@ -10,6 +10,8 @@ from .ops import Key, Op, Part
 MAX_EVENT = 1 << 20
 MAX_VALUE = 1024
 """No value is interned with more bytes than this."""
+MAX_INTERNED = 32 * MAX_VALUE
+"""Nor may all the values of one match have more than this."""
 PADDING = 256
 """Every text has this many spare bytes after it, so that no kernel need slow down near its end."""
 MAX_OPS = 1024
@@ -37,8 +39,8 @@ SHORT_VALUES = 256
 TABLE_VALUES = 1 << 15
 TABLE_BYTES = 4 << 20
 # A full table stops the scan before the next event, so it needs room for the batch that filled it and the next.
-_SPARE_VALUES = MAX_OUTPUTS * (MATCHES + MAX_TAILS + 3)
-TABLE_CODES = TABLE_VALUES + _SPARE_VALUES
+_SPARE_MATCHES = MATCHES + MAX_TAILS + 3
+TABLE_CODES = TABLE_VALUES + MAX_OUTPUTS * _SPARE_MATCHES
 TABLE_BUCKETS = 4 * TABLE_VALUES
 WORD_PARTS = (3, 4, 5)
 """The lengths of the pieces by which a word is known. A longer word is known by its beginning."""
@@ -302,7 +304,7 @@ class Table(Record):
     offsets: Annotated[list[int], c_int32 * (TABLE_CODES + 1)]
     digests: Annotated[list[int], c_int64 * TABLE_CODES]
     shape_codes: Annotated[list[int], c_int32 * (TABLE_CODES + 1)]
-    content: Annotated[list[int], c_uint8 * (TABLE_BYTES + _SPARE_VALUES * MAX_VALUE + PADDING)]
+    content: Annotated[list[int], c_uint8 * (TABLE_BYTES + _SPARE_MATCHES * MAX_INTERNED + PADDING)]
     known_words: Annotated[list[int], c_uint8 * (1 << WORD_BITS - 3)]
 
 

@@ -224,13 +224,13 @@ def test_a_request_is_ended_at_its_limits_and_the_next_one_is_answered(site, mon
         return log_endpoints._in_a_process("asking:ask_logs", site.settings(), query).rows
 
     line = request(START).line
-    site.log.write_bytes(b"".join(line.replace(b"- -", b"- %s" % (b"u%d" % number * 20)) for number in range(600_000)))
+    site.log.write_bytes(b"".join(line.replace(b"- -", b"- %s" % (b"u%d" % number * 20)) for number in range(400_000)))
     site.ingest("access.log")
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     with monkeypatch.context() as patched, pytest.raises(UsageError, match=r"more than 0\.05 seconds"):
         patched.setattr(log_endpoints, "MAX_SECONDS", 0.05)
         ask("status")
-    monkeypatch.setattr(log_endpoints, "MAX_MEMORY", 230 << 20)
-    with pytest.raises(UsageError, match="more than 230 MB"):
+    monkeypatch.setattr(log_endpoints, "MAX_MEMORY", 200 << 20)
+    with pytest.raises(UsageError, match="more than 200 MB"):
         ask("user,client")
-    assert ask("status")[0]["requests"] == 600_000
+    assert ask("status")[0]["requests"] == 400_000
