@@ -220,7 +220,7 @@ def merging(bench):
     _, store = year_store(bench)
     snapshot = bench.empty("out") / "year.lsk"
     export = best(lambda: run(LOGSKETCH, "export", "--to", snapshot, "--store", store))
-    merge = run(LOGSKETCH, "merge", snapshot, "--store", bench.empty("store"))
+    merge = best(lambda: run(LOGSKETCH, "merge", snapshot, "--store", bench.empty("store")))
     figures = f"{merge.wall:.1f} s against {export.wall:.2f} s; {merge.cpu:.1f} s of CPU against {export.cpu:.2f} s"
     yield Result("`merge` of a year, times its `export`", figures, merge.wall / export.wall, at_most=3)
 

@@ -102,12 +102,14 @@ def is_summarised(tx: ReadTransaction, rollup: StoredRollup, period: Period) -> 
 
 def lacks_summary(tx: ReadTransaction, rollup: StoredRollup, period: Period, origin: int, events: int) -> bool:
     """Whether a period needs a summary that has so many events."""
-    found = _to_summarise(tx, rollup, period, origin)
+    found = _to_summarise(tx, rollup, period, origin, offered=True)
     return bool(found) and sum(piece.events for piece in found) == events
 
 
-def _to_summarise(tx: ReadTransaction, rollup: StoredRollup, period: Period, origin: int) -> list[Piece]:
-    """What a period holds, or nothing if a summary of it would not be used."""
+def _to_summarise(
+    tx: ReadTransaction, rollup: StoredRollup, period: Period, origin: int, *, offered: bool = False
+) -> list[Piece]:
+    """What a period holds, or nothing if a summary would not be used. If one is `offered`, no row is read."""
     is_sample = rollup.dimensions == SAMPLE
     if _stays_by_the_hour(rollup, period) or (is_sample and period.level in (Level.WEEK, Level.YEAR)):
         return []
@@ -118,9 +120,10 @@ def _to_summarise(tx: ReadTransaction, rollup: StoredRollup, period: Period, ori
     # Unless its days are mostly sketches, a week is nearly as large as they are together.
     if period.level == Level.WEEK and may_be_complete(Level.DAY, events * DAY // length):
         return []
-    if is_plain(rollup.dimensions) and is_large_quiet_day(period, events) and _is_by_minute(tx, found[0]):
+    if not _is_settled(found, period):
         return found
-    return [] if _is_settled(found, period) else found
+    is_large_row = is_plain(rollup.dimensions) and is_large_quiet_day(period, events) and not found[0].is_summary
+    return found if is_large_row and (offered or _is_by_minute(tx, found[0])) else []
 
 
 def _are_quiet(rows: list[Piece]) -> bool:
@@ -129,8 +132,6 @@ def _are_quiet(rows: list[Piece]) -> bool:
 
 def _is_by_minute(tx: ReadTransaction, piece: Piece) -> bool:
     """Whether a piece is a quiet period's row, and not what the retention has left of a busy one."""
-    if piece.is_summary:
-        return False
     _, (starts, ends) = Packed(tx.payloads([piece])).coded_spans([piece.period])
     return bool((ends - starts == MINUTE).all())
 
