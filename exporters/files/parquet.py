@@ -18,11 +18,12 @@ def write_parquet(records: Records, file: BinaryIO) -> None:
     schema = pa.schema([(name, _TYPES[kind]) for name, kind in records.columns.items()])
     plain = [name for name, kind in records.columns.items() if kind is not bytes]
     with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=plain, write_statistics=plain) as writer:
-        group = schema.empty_table()
+        group, size = [], 0
         for table in records:
-            group = pa.concat_tables([group, pa.table(table, schema)])
-            if group.nbytes > _GROUP_BYTES:
-                writer.write_table(group)
-                group = schema.empty_table()
-        if len(group):
-            writer.write_table(group)
+            group.append(pa.table(table, schema))
+            size += group[-1].get_total_buffer_size()
+            if size > _GROUP_BYTES:
+                writer.write_table(pa.concat_tables(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pa.concat_tables(group))
